@@ -1,0 +1,1 @@
+"""What users write: jobs, pipelines, options and the values that they carry."""

@@ -1,0 +1,1 @@
+"""Typed values to JSON and back. An annotation becomes a tree of shapes, once."""
