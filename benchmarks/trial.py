@@ -1,6 +1,7 @@
 """One measurement: a function called in a new process, with fresh storage and an empty clock file.
 
 The function finds its storage in `BENCH_URL`, and Django is pointed at `benchmarks.settings`.
+SQLite files go in TMPDIR, which must be on a disk for fsync to mean anything.
 """
 
 import json
@@ -10,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +44,11 @@ def clean_up_on_signals() -> None:
 
 def run(function: str, *arguments: Any, url: str, timeout: float) -> Any:
     """Call "module:function". Its arguments and its result are JSON."""
-    with (
-        tempfile.TemporaryDirectory(prefix="jobflow-bench-") as directory,
-        storage.fresh(url, Path(directory)) as fresh_url,
-    ):
+    with tempfile.TemporaryDirectory(prefix="jobflow-bench-") as directory, ExitStack() as stack:
+        try:
+            fresh_url = stack.enter_context(storage.fresh(url, Path(directory)))
+        except Exception as error:
+            raise TrialFailed("failed", f"Could not make fresh storage: {error}") from error
         clock, result, log = (Path(directory, name) for name in ("clock", "result", "log"))
         clock.touch()
         environment = os.environ | {

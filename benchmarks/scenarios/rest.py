@@ -50,6 +50,8 @@ def at_rest(size: Size) -> Figures:
         time.sleep(seconds)
         cpu, queries = (now - then for now, then in zip(totals(), before, strict=True))
         memory = max(process.memory_info().rss for process in processes)
+    if not queries:
+        raise RuntimeError("The counter saw no query, not even a heartbeat.")
     yield Figure(f"CPU of all {len(processes)} processes", 100 * cpu / seconds, "%", at_most=1)
     yield Figure("memory of the largest process", memory / 1e6, "MB", at_most=80)
     yield Figure(counted, queries / seconds, "a second", at_most=10)
