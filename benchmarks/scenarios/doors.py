@@ -5,7 +5,6 @@ import subprocess
 
 from benchmarks import clock, project
 from benchmarks.app.jobs import noop
-from benchmarks.app.tasks import noop_task
 from benchmarks.scenarios import Figure, Figures, Size, drain_rate, expect, timed
 from django_jobflow import RunNotFound, batch, dispatch_many, watch
 
@@ -40,6 +39,8 @@ def dispatch_sync(size: Size) -> Figures:
 
 
 def django_tasks(size: Size) -> Figures:
+    from benchmarks.app.tasks import noop_task  # Loads the backend, which no other scenario needs.
+
     count = size(10_000)
     seconds = timed(lambda: [noop_task.enqueue() for _ in range(count)])
     yield Figure("enqueue", count / seconds, "jobs/s")
