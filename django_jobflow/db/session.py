@@ -1,0 +1,182 @@
+"""The few SQL operations that differ between databases, in their standard form."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+from django.db import Error, models, transaction
+
+from django_jobflow.conf import conf
+from django_jobflow.rules.columns import Columns
+from django_jobflow.rules.record import WRITE_ONLY
+
+M = TypeVar("M", bound=models.Model)
+Row = tuple[Any, ...]
+Params = Sequence[Any]
+
+NODE = "django_jobflow_node"
+TICKET = "django_jobflow_ticket"
+CLAIM = "django_jobflow_claim"
+PAUSED = "django_jobflow_pausedqueue"
+ATTEMPT = "django_jobflow_attempt"
+CHECKPOINT = "django_jobflow_checkpoint"
+SLOT = "django_jobflow_slot"
+BULK_FROM = 20  # Fewer rows than this are inserted with one plain statement.
+
+
+class Session:
+    clock_sql: ClassVar[str]
+    for_update: ClassVar[str] = " FOR UPDATE"
+    skip_locked: ClassVar[str] = " FOR UPDATE SKIP LOCKED"
+    one_writer: ClassVar[bool] = False
+    can_listen: ClassVar[bool] = False
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+        self.own: bool = not connection.in_atomic_block and connection.get_autocommit()
+
+    @cached_property
+    def cursor(self) -> Any:
+        return self.connection.cursor()
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        with transaction.atomic(self.connection.alias):
+            self.begin()
+            if self.own:
+                self.limit_idle_time()
+            yield
+            self.flush()
+
+    @contextmanager
+    def writes_only(self) -> Iterator[None]:
+        """Like `atomic`, for a few statements that return nothing."""
+        with self.atomic():
+            yield
+
+    def begin(self) -> None:
+        """Prepare a transaction that has just been opened."""
+
+    def limit_idle_time(self) -> None:
+        """Have the server end this transaction if its process freezes while it holds locks."""
+
+    @property
+    def idle_limit(self) -> float:
+        """In seconds. The locks must be gone by the time that the lease is."""
+        return max(1.0, conf().LEASE * 0.75)
+
+    def prepare_worker(self) -> None:
+        """Prepare the database, once, before a worker starts."""
+
+    def tidy(self) -> None:
+        """Reclaim the room of claimed tickets, where the database is slow to."""
+
+    def is_conflict(self, error: Error) -> bool:
+        """Whether the transaction lost a race for locks, and may simply be repeated."""
+        raise NotImplementedError
+
+    def query(self, sql: str, params: Params = ()) -> Sequence[Row]:
+        self.cursor.execute(sql, params)
+        with self.connection.wrap_database_errors:
+            rows: Sequence[Row] = self.cursor.cursor.fetchall()
+        return rows
+
+    def write(self, sql: str, params: Params = ()) -> None:
+        """Run a statement, at the latest before the next query or the commit."""
+        self.cursor.execute(sql, params)
+
+    def flush(self) -> None:
+        """Run the statements that `write` has held back."""
+
+    def objects(self, model: type[M]) -> models.QuerySet[M]:
+        self.flush()
+        return model._base_manager.using(self.connection.alias)
+
+    def read_clock(self) -> int:
+        # The driver's cursor keeps this occasional query out of the project's query counts.
+        with self.connection.wrap_database_errors:
+            cursor = self.connection.connection.cursor()
+            cursor.execute(self.clock_sql)
+            return int(cursor.fetchone()[0])
+
+    def id_text(self, column: str) -> str:
+        """SQL for an id column as text."""
+        return column
+
+    def among(self, column: str, ids: Collection[str]) -> tuple[str, Params]:
+        return f"{column} IN ({', '.join(['%s'] * len(ids))})", list(ids)
+
+    @property
+    def latest(self) -> str:
+        """A clause that makes a SELECT see what others have committed."""
+        return ""
+
+    def insert_sql(self, table: str, names: Sequence[str], rows: int = 1) -> str:
+        columns = ", ".join(map(self.connection.ops.quote_name, names))
+        row = f"({', '.join(['%s'] * len(names))})"
+        return f"INSERT INTO {table} ({columns}) VALUES {', '.join([row] * rows)}"
+
+    def insert(self, table: str, columns: Columns) -> None:
+        self.cursor.executemany(self.insert_sql(table, columns.names), list(columns.rows()))
+
+    def update_nodes(self, ids: Sequence[str], columns: Columns) -> None:
+        if columns.varying:
+            self.update_each(ids, columns)
+        else:
+            among, params = self.among("id", ids) if len(ids) > 1 else ("id = %s", ids)
+            self.write(
+                f"{self.update_sql(columns, [])} WHERE {among}",
+                [*columns.shared.values(), *params],
+            )
+
+    def update_sql(self, columns: Columns, sources: Sequence[str]) -> str:
+        """Takes the varying columns from `sources`, then the shared ones from parameters."""
+        changes = [
+            f"{name} = COALESCE({source}, {NODE}.{name})"
+            if name in WRITE_ONLY
+            else f"{name} = {source}"
+            for name, source in zip(columns.varying, sources, strict=True)
+        ]
+        changes += [f"{name} = %s" for name in columns.shared]
+        return f"UPDATE {NODE} SET {', '.join(changes)}, version = version + 1"
+
+    def update_each(self, ids: Sequence[str], columns: Columns) -> None:
+        raise NotImplementedError
+
+    def head_sql(self, column: str) -> str:
+        """Locks the first tickets of a lane. Takes the lane, its queue and a limit."""
+        return (
+            f"SELECT {column} FROM {TICKET} WHERE lane = %s"
+            f" AND NOT EXISTS (SELECT 1 FROM {PAUSED} WHERE name = %s)"
+            f" ORDER BY {self.connection.ops.quote_name('rank')}, due_at, node_id"
+            f" LIMIT %s{self.skip_locked}"
+        )
+
+    def take(self, lane: str, queue: str, limit: int, select: str) -> Sequence[Row]:
+        """Delete the first tickets of a lane, and return `select` of their nodes."""
+        ids = [row[0] for row in self.query(self.head_sql("node_id"), [lane, queue, limit])]
+        if not ids:
+            return []
+        self.delete(TICKET, "node_id", ids)
+        among, params = self.among("id", ids)
+        return self.query(f"SELECT {select} FROM {NODE} WHERE {among}{self.latest}", params)
+
+    def delete(self, table: str, column: str, ids: Collection[str]) -> None:
+        among, params = self.among(column, ids)
+        self.write(f"DELETE FROM {table} WHERE {among}", params)
+
+    def lanes_sql(self, low: str, high: str) -> str:
+        """The lanes in use between two constants, with one index probe for each."""
+        return (
+            f"WITH RECURSIVE hop(lane) AS (SELECT MIN(lane) FROM {TICKET} WHERE lane >= '{low}'"
+            f" UNION ALL SELECT (SELECT MIN(lane) FROM {TICKET} WHERE lane > hop.lane)"
+            f" FROM hop WHERE hop.lane < '{high}') SELECT lane FROM hop WHERE lane < '{high}'"
+        )
+
+    def notify(self, lane: str) -> None:
+        """Tell idle workers, at the commit, that a lane has new tickets."""
+
+    def listen(self, timeout: float) -> list[str]:
+        """Wait for `notify` from others, and return the lanes."""
+        raise NotImplementedError

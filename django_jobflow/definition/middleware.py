@@ -1,0 +1,62 @@
+"""Code that runs around every job, and carries context to it from the dispatch."""
+
+import functools
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import Any
+
+import msgspec
+from django.utils import translation
+from django.utils.module_loading import import_string
+
+from django_jobflow.conf import conf
+from django_jobflow.definition.job import Job
+from django_jobflow.errors import EncodingError
+
+
+class Middleware:
+    """Subclass this, and list the class in JOBFLOW["MIDDLEWARE"]. The first is the outermost."""
+
+    def capture(self) -> Any:
+        """Called at dispatch. Return a JSON value to store with each job, or None."""
+        return None
+
+    def wrap(self, job: Job, captured: Any) -> AbstractContextManager[Any]:
+        """Return a context manager to run the job in. `captured` may be None."""
+        return nullcontext()
+
+
+class LanguageMiddleware(Middleware):
+    """Runs each job in the language that was active at its dispatch."""
+
+    def capture(self) -> str | None:
+        return translation.get_language()
+
+    def wrap(self, job: Job, captured: Any) -> AbstractContextManager[Any]:
+        return translation.override(captured) if captured else nullcontext()
+
+
+@functools.cache
+def _instance(path: str) -> Middleware:
+    middleware: Middleware = import_string(path)()
+    return middleware
+
+
+def capture() -> dict[str, Any] | None:
+    captured = {}
+    for path in conf().MIDDLEWARE:
+        if (value := _instance(path).capture()) is not None:
+            try:
+                captured[path] = msgspec.json.decode(json.dumps(value))
+            except (TypeError, ValueError, msgspec.DecodeError) as error:
+                raise EncodingError(f"{path}.capture() must return JSON values: {error}") from None
+    return captured or None
+
+
+@contextmanager
+def around(job: Job, captured: dict[str, Any] | None) -> Iterator[None]:
+    with ExitStack() as stack:
+        for path in conf().MIDDLEWARE:
+            stack.enter_context(_instance(path).wrap(job, (captured or {}).get(path)))
+        yield

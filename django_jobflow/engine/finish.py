@@ -1,0 +1,101 @@
+"""Records what became of claimed jobs."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from django_jobflow.db import Session, queries
+from django_jobflow.engine import grow, limits
+from django_jobflow.engine.flow import Flow
+from django_jobflow.engine.retries import Retries
+from django_jobflow.engine.settle import changing
+from django_jobflow.rules import flags
+from django_jobflow.rules.names import STEP, SUCCEEDED, WAITING
+from django_jobflow.rules.outcome import Event, Outcome
+from django_jobflow.rules.record import Record, Report, dump, read_report
+
+_NEEDS_LOCK = flags.HAS_CALLBACKS | flags.UNIQUE | flags.LIMITED
+
+
+def finish(session: Session, outcomes: Sequence[Outcome], worker: str | None) -> list[Outcome]:
+    """Return the outcomes that counted. The others name a claim that no longer lists their job."""
+    with changing(session) as flow:
+        return record(flow, outcomes, worker)
+
+
+def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[Outcome]:
+    tree = flow.tree
+    outcomes = _fence(tree.session, outcomes)
+    # A plain success changes only columns that the claim owns, so its row need not be read again.
+    plain: list[Record] = []
+    others: list[Record] = []
+    for outcome in outcomes:
+        grows = outcome.continuation or outcome.additions
+        is_plain = outcome.event is Event.RETURNED and not outcome.marked and not grows
+        (plain if is_plain and not outcome.job.flags & _NEEDS_LOCK else others).append(outcome.job)
+    inner = [job for job in plain if job.parent_id]
+    tree.lock({job.root_id or job.id for job in inner + others})
+    tree.assume(plain)
+    near = {
+        node_id for job in inner + others for node_id in (job.parent_id, job.next_id) if node_id
+    }
+    tree.load_with_ancestors(near | {job.id for job in others})
+
+    jobs = [tree.nodes[outcome.job.id] for outcome in outcomes]
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        if outcome.started_at and job.status == WAITING:
+            flow.begin(job, outcome.started_at)
+            job.worker, job.report = worker, None
+        if outcome.report:
+            _show(flow, job, outcome.report)
+    retries = Retries(flow, worker)
+    started = []
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        if outcome.event is Event.RETURNED:
+            _succeed(flow, job, outcome)
+        elif outcome.event is not Event.RUNNING:
+            retries.decide(job, outcome)
+        elif job.flags & flags.LIMITED and not outcome.marked:
+            started.append(job)
+    retries.save()
+    if started:
+        limits.free(tree, started, rates_only=True)
+    return outcomes
+
+
+def _fence(session: Session, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    claims = queries.lock_claims(session, {outcome.claim_id for outcome in outcomes})
+    sizes = {claim_id: len(jobs) for claim_id, jobs in claims.items()}
+    valid = []
+    for outcome in outcomes:
+        if outcome.job.id in (held := claims.get(outcome.claim_id, set())):
+            valid.append(outcome)
+            if outcome.event is not Event.RUNNING:
+                held.remove(outcome.job.id)
+    for claim_id, held in claims.items():
+        if len(held) < sizes[claim_id]:
+            queries.shrink_claim(session, claim_id, held)
+    return valid
+
+
+def _succeed(flow: Flow, job: Record, outcome: Outcome) -> None:
+    job.result = outcome.result
+    if job.error_type:
+        job.error, job.error_type = "", None
+    if outcome.additions:
+        grow.add(flow, job, outcome.additions)
+    if outcome.continuation:
+        grow.continue_with(flow, job, outcome.continuation)
+    else:
+        flow.end(job, SUCCEEDED, outcome.ended_at)
+
+
+def _show(flow: Flow, job: Record, report: Report) -> None:
+    """Store a report, and make its message the latest of each pipeline around the job."""
+    is_news = report.message and report.message != read_report(job.report).message
+    job.report = dump(report)
+    node = job
+    while node.role == STEP and (parent := flow.tree.parent(node)):
+        node, old = parent, read_report(parent.report)
+        message = report.message if is_news else old.message
+        node.report = dump(replace(old, message=message, seen_at=report.seen_at))

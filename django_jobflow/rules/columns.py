@@ -1,0 +1,47 @@
+"""Rows turned on their side: the compact form in which groups are kept and written.
+
+The rows of a group agree in most columns, and comparing whole columns is done at C speed.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import msgspec
+from msgspec.structs import astuple
+
+
+class Columns(msgspec.Struct):
+    size: int
+    shared: dict[str, Any]
+    varying: dict[str, Sequence[Any]]
+
+    @classmethod
+    def of(cls, rows: Sequence[msgspec.Struct], baseline: Sequence[msgspec.Struct] = ()) -> Self:
+        """The columns of `rows` that differ from those of `baseline`."""
+        names, size = rows[0].__struct_fields__, len(rows)
+        if size == 1:
+            pairs = zip(names, astuple(rows[0]), strict=True)
+            if not baseline:
+                return cls(1, dict(pairs), {})
+            olds = astuple(baseline[0])
+            return cls(1, {k: v for (k, v), old in zip(pairs, olds, strict=True) if v != old}, {})
+        columns = cls(size, {}, {})
+        old_columns = zip(*map(astuple, baseline), strict=True)
+        for name, values in zip(names, zip(*map(astuple, rows), strict=True), strict=True):
+            if values == next(old_columns, None):
+                continue
+            if values[0] == values[-1] and values.count(values[0]) == size:
+                columns.shared[name] = values[0]
+            else:
+                columns.varying[name] = values
+        return columns
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.varying, *self.shared]
+
+    def column(self, name: str) -> Sequence[Any]:
+        return self.varying.get(name) or [self.shared[name]] * self.size
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        return zip(*map(self.column, self.names), strict=True)

@@ -1,0 +1,1 @@
+"""Runs one job and says what became of it, the same way in a worker and in the caller's process."""

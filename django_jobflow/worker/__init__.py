@@ -1,0 +1,1 @@
+"""A worker: one supervisor, which does all the bookkeeping, and the processes that run jobs."""
