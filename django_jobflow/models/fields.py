@@ -7,6 +7,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from django_jobflow.rules.names import JOB
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -73,4 +75,15 @@ class SparseIndex(models.Index):
         if schema_editor.connection.features.supports_partial_indexes:
             condition = models.Q((f"{self.fields[0]}__isnull", False))
         index = models.Index(fields=self.fields, name=self.name, condition=condition)
+        return index.create_sql(model, schema_editor, using, **kwargs)
+
+
+class NonJobIndex(models.Index):
+    """An index of the nodes that are not jobs. Without partial indexes, it leads with `kind`."""
+
+    def create_sql(self, model: Any, schema_editor: Any, using: str = "", **kwargs: Any) -> Any:
+        if schema_editor.connection.features.supports_partial_indexes:
+            index = models.Index(fields=self.fields, name=self.name, condition=~models.Q(kind=JOB))
+        else:
+            index = models.Index(fields=["kind", *self.fields], name=self.name)
         return index.create_sql(model, schema_editor, using, **kwargs)

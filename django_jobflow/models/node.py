@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
-from django_jobflow.models.fields import KeyField, MomentField, SparseIndex
+from django_jobflow.models.fields import KeyField, MomentField, NonJobIndex, SparseIndex
 from django_jobflow.rules import names
 from django_jobflow.rules.record import WEIGHT_UNIT
 
@@ -86,6 +86,7 @@ class Node(models.Model):
             SparseIndex(fields=["parent_id", "position"], name="jobflow_node_children"),
             SparseIndex(fields=["owner_key", "created_at"], name="jobflow_node_owner"),
             SparseIndex(fields=["failed_at"], name="jobflow_node_failed"),
+            NonJobIndex(fields=["created_at"], name="jobflow_node_non_jobs"),
         ]
 
     def __str__(self) -> str:
