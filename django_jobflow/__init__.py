@@ -8,6 +8,7 @@ from django_jobflow.definition.job import Job
 from django_jobflow.definition.middleware import LanguageMiddleware, Middleware
 from django_jobflow.definition.options import exponential
 from django_jobflow.definition.pipeline import Batch, Chain, batch, chain
+from django_jobflow.definition.schedule import schedule
 from django_jobflow.definition.watcher import Watcher
 from django_jobflow.errors import (
     DefinitionError,
@@ -74,6 +75,7 @@ __all__ = [
     "exponential",
     "job",
     "reporting",
+    "schedule",
     "watch",
 ]
 

@@ -8,6 +8,7 @@ class Schedule(models.Model):
 
     name = KeyField(max_length=200, primary_key=True)
     rule = models.CharField(max_length=300)  # the timing that `next_at` was worked out from
+    confirmed_at = MomentField(default=0)  # when a process last went by that rule
     paused = models.BooleanField(default=False)
     next_at = MomentField()
     last_at = MomentField(null=True)
