@@ -1,70 +1,69 @@
 """Reopens a run that did not succeed, so that it resumes where it stopped."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
 from django_jobflow import db
 from django_jobflow.db import Session, queries
-from django_jobflow.engine import retry_scope, unique
-from django_jobflow.engine.flow import Flow
+from django_jobflow.engine import unique
+from django_jobflow.engine.retry_scope import Scope, pipelines_around
 from django_jobflow.engine.settle import changing
+from django_jobflow.engine.tree import Tree
 from django_jobflow.errors import InvalidAction
 from django_jobflow.rules import flags
-from django_jobflow.rules.counts import read_counts
-from django_jobflow.rules.names import CHAIN, FINAL, JOB, RUNNING, STEP, SUCCEEDED, UNDO, WAITING
+from django_jobflow.rules.names import CHAIN, FINAL, JOB, RUNNING, STEP, UNDO, WAITING
 from django_jobflow.rules.record import SECOND, Record, change_spec, has_steps, read_spec
 
 _OF_ONE_RUN = flags.SYNC | flags.ALONE
 
 
-def retry(node_id: str) -> None:
-    def resume(session: Session) -> None:
-        with changing(session) as flow:
-            tops = retry_scope.find(flow.tree, flow.tree.lock_around(node_id))
-            reopening = _Reopening(flow, tops)
-            reopening.run()
-            flow.release(tops)
+def retry(node_id: str) -> str:
+    """Return the node's id or, if an undone job will now add it anew, that of what reopened."""
 
-    db.transact(resume)
+    def resume(session: Session) -> str:
+        with changing(session) as flow:
+            node = flow.tree.lock_around(node_id)
+            scope = Scope(flow.tree, node)
+            _Reopening(flow.tree, scope).run()
+            flow.release(scope.tops)
+            return node.id if node.id in flow.tree.nodes else scope.tops[0].id
+
+    return db.transact(resume)
 
 
 class _Reopening:
-    def __init__(self, flow: Flow, tops: list[Record]) -> None:
-        self.tree, self.tops = flow.tree, tops
-        self._all_failures = all(top.status == SUCCEEDED for top in tops)
+    def __init__(self, tree: Tree, scope: Scope) -> None:
+        self.tree, self.scope = tree, scope
+        self._top_ids = {top.id for top in scope.tops}
         self._afresh: set[str] = set()  # Nodes that start over, as if they had never run.
-        self._obsolete: list[Record] = []
+        self._obsolete: list[str] = []
         self._grown: list[Record] = []
 
     def run(self) -> None:
-        tree = self.tree
-        ancestors = [node for top in self.tops for node in retry_scope.ended_above(tree, top)]
-        tree.descend(self.tops, queries.ALL, self._visit)
-        for node in ancestors:
+        tree, tops = self.tree, self.scope.tops
+        around = [node for top in tops for node in pipelines_around(tree, top)]
+        ended = [node for node in around if node.status in FINAL]
+        tree.descend(tops, queries.ALL, self._visit)
+        for node in around if ended else ():
             self._open(node)
-            node.status = RUNNING
-        for page in tree.children(ancestors, queries.CALLBACKS):
+            node.status, node.started_at = RUNNING, node.started_at or tree.now
+        for page in tree.children(ended, queries.CALLBACKS):
             tree.descend(page, queries.ALL, self._visit)
-        tree.delete(tree.load([node.id for node in self._obsolete]))
-        for node in self._grown:
-            if node.id in tree.nodes:
-                self._drop_additions(node)
+        tree.delete(tree.load(self._obsolete))
+        self._drop_additions()
 
     def _visit(self, page: Sequence[Record]) -> list[Record]:
         reopened, fresh_jobs = [], []
         for node in page:
-            is_top = any(node is top for top in self.tops)
-            if not is_top and (node.role == UNDO or node.flags & flags.CALLS_FAILED):
-                self._obsolete.append(node)
+            is_callback = node.role != STEP and node.id not in self._top_ids
+            if is_callback and (node.role == UNDO or node.flags & flags.CALLS_FAILED):
+                self._obsolete.append(node.id)
                 continue
-            if (
-                node.flags & flags.UNDONE
-                or (node.role != STEP and not is_top)
-                or node.parent_id in self._afresh
-            ):
+            if is_callback or node.flags & flags.UNDONE or node.parent_id in self._afresh:
                 self._afresh.add(node.id)
                 fresh_jobs.append(node.id)
-            elif not is_top and not self._holds_work(node):
+            elif not self.scope.covers(node):
                 continue
             if node.counts or node.flags & flags.HAS_CALLBACKS:
                 reopened.append(node)
@@ -75,11 +74,6 @@ class _Reopening:
         if fresh_jobs:
             queries.delete_checkpoints(self.tree.session, fresh_jobs)
         return reopened
-
-    def _holds_work(self, node: Record) -> bool:
-        counts = read_counts(node.counts)
-        failures = self._all_failures and counts.succeeded < counts.jobs
-        return node.status != SUCCEEDED or failures or counts.undone > 0
 
     def _open(self, node: Record) -> None:
         if node.status not in FINAL:
@@ -119,20 +113,31 @@ class _Reopening:
         if afresh or not has_steps(node):
             node.started_at = None
 
-    def _drop_additions(self, parent: Record) -> None:
+    def _drop_additions(self) -> None:
         """A job that starts over will add and return its work again."""
         tree = self.tree
-        ids = [step.id for page in tree.children([parent], queries.STEPS) for step in page]
-        kept = []
-        for step in tree.load(ids):
-            if self._afresh.isdisjoint(read_spec(step.spec).added_by):
-                kept.append(step)
-            else:
-                parent.pending -= step.status not in FINAL
-                self._afresh.add(step.id)
-        kept_ids = {step.id for step in kept}
-        self._afresh.update(tree.delete(tree.load([i for i in ids if i not in kept_ids])))
-        for position, step in enumerate(kept):
-            step.position = position
-            if parent.kind == CHAIN:
-                step.next_id = kept[position + 1].id if position + 1 < len(kept) else None
+        levels: defaultdict[int, list[Record]] = defaultdict(list)
+        for node in self._grown if self._afresh else ():
+            levels[node.depth].append(node)
+        for depth in sorted(levels):
+            parents = [node for node in levels[depth] if node.id in tree.nodes]
+            ids = [step.id for page in tree.children(parents, queries.STEPS) for step in page]
+            kept: dict[str | None, list[Record]] = {parent.id: [] for parent in parents}
+            dropped = []
+            for step in tree.load(ids):
+                if self._afresh.isdisjoint(read_spec(step.spec).added_by):
+                    kept[step.parent_id].append(step)
+                else:
+                    tree.nodes[step.parent_id or ""].pending -= step.status not in FINAL
+                    self._afresh.add(step.id)  # What it added in turn comes later in the list.
+                    dropped.append(step)
+            tree.delete(dropped)
+            for parent in parents:
+                _close_gaps(parent, kept[parent.id])
+
+
+def _close_gaps(parent: Record, steps: list[Record]) -> None:
+    for position, step in enumerate(steps):
+        step.position = position
+        if parent.kind == CHAIN:
+            step.next_id = steps[position + 1].id if position + 1 < len(steps) else None

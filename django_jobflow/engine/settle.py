@@ -29,13 +29,13 @@ def settle(flow: Flow) -> None:
         elif flow.next_ids:
             ids, flow.next_ids = flow.next_ids, []
             flow.release(flow.tree.load(ids))
+        elif flow.ended:  # First, so that an outer undo sees what an inner one has just undone.
+            nodes, flow.ended = flow.ended, []
+            _aftermath(flow, nodes)
         elif flow.complete:
             nodes, flow.complete = flow.complete, []
             for node in nodes:
                 _complete(flow, node)
-        elif flow.ended:
-            nodes, flow.ended = flow.ended, []
-            _aftermath(flow, nodes)
         elif flow.calling:
             nodes, flow.calling = list(flow.calling.values()), {}
             callbacks.release_due(flow, nodes)
@@ -47,6 +47,8 @@ def settle(flow: Flow) -> None:
 def _complete(flow: Flow, node: Record) -> None:
     if node.status in FINAL or node.pending:
         return
+    if node.due_at is None and not node.halt:
+        return  # A batch that allows failures has lost all its members, but must await its turn.
     if node.flags & flags.UNDOING:
         node.flags &= ~flags.UNDOING
     elif node.flags & flags.UNDOES and undo.begin(flow, node):

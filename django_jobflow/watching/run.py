@@ -103,7 +103,7 @@ class Run:
         if self.kind != JOB:
             return None
         job_id = read_spec(self._source.spec).target or db.key(self.id)
-        return lookup(self.name).decode(checkpoint.arguments(job_id))
+        return lookup(self.name, self._source.flags).decode(checkpoint.arguments(job_id))
 
     @property
     def result(self) -> Any:
@@ -210,10 +210,13 @@ class Run:
         cancel.cancel(db.key(self.id), force)
         return self.refresh()
 
-    def retry(self) -> Self:
-        """Resume where the run stopped. What has succeeded does not run again."""
-        retry.retry(db.key(self.id))
-        return self.refresh()
+    def retry(self) -> "Run":
+        """Resume where the run stopped. What has succeeded does not run again.
+
+        A step that an undone job had added is deleted, so then the reopened pipeline is returned.
+        """
+        reopened_id = UUID(retry.retry(db.key(self.id)))
+        return self.refresh() if reopened_id == self.id else watch(reopened_id)
 
     def forget(self) -> None:
         """Delete a whole run that has ended."""

@@ -7,7 +7,7 @@ from django_jobflow.engine.rescue import overdue
 from django_jobflow.models import Node, PausedQueue, Ticket, Worker
 from django_jobflow.models.fields import to_micros, to_utc
 from django_jobflow.rules import lanes
-from django_jobflow.rules.names import FINALLY, STEP, WAITING, WATCH
+from django_jobflow.rules.names import CHAIN, FINALLY, STEP, WAITING, WATCH
 from django_jobflow.rules.record import has_steps, read_spec
 from django_jobflow.watching.nodes import nodes
 
@@ -25,7 +25,8 @@ def waiting_for(node: Node) -> str | None:
         return _("the code that reports on it to begin")
     if node.due_at is None:
         if node.role == STEP:
-            return _("the step before it") if node.position else _("its pipeline to begin")
+            follows = node.position and nodes().filter(pk=node.parent_id, kind=CHAIN).exists()
+            return _("the step before it") if follows else _("its pipeline to begin")
         return (
             _("its run and other callbacks to end") if node.role == FINALLY else _("its run to end")
         )
