@@ -9,6 +9,7 @@ from django_jobflow.definition.middleware import LanguageMiddleware, Middleware
 from django_jobflow.definition.options import exponential
 from django_jobflow.definition.pipeline import Batch, Chain, batch, chain
 from django_jobflow.definition.schedule import schedule
+from django_jobflow.definition.tasks import from_task
 from django_jobflow.definition.watcher import Watcher
 from django_jobflow.errors import (
     DefinitionError,
@@ -73,6 +74,7 @@ __all__ = [
     "current",
     "dispatch_many",
     "exponential",
+    "from_task",
     "job",
     "reporting",
     "schedule",

@@ -61,6 +61,7 @@ class Job(Work):
 
     _type: ClassVar[JobType]
     _named_options: ClassVar[dict[str, Any]] = {}
+    _task: ClassVar[Any] = None  # the django.tasks task that the class stands for
     _context: Context | None = None
     _watcher: Watcher | None = None
 

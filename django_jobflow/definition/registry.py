@@ -1,7 +1,9 @@
-"""The declared jobs, by stored name. A stored name never causes an import."""
+"""The declared jobs, by stored name. Only the name of a task ever causes an import."""
 
 from django_jobflow.definition.jobtype import JobType
+from django_jobflow.definition.tasks import import_task
 from django_jobflow.errors import DefinitionError, UnknownJob
+from django_jobflow.rules import flags
 
 _types: dict[str, JobType] = {}
 
@@ -22,10 +24,13 @@ def register(new: JobType) -> None:
     _types.update(dict.fromkeys(names, new))
 
 
-def lookup(name: str) -> JobType:
+def lookup(name: str, bits: int = 0) -> JobType:
+    """`bits` are the flags of the row that holds the name."""
     try:
         return _types[name]
     except KeyError:
+        if bits & flags.TASK:
+            return import_task(name)
         raise UnknownJob(
             f"No declared job is named {name!r}. If it was renamed or moved, give the class "
             f"aliases=[{name!r}]. Otherwise declare or import it in an installed app's jobs module."

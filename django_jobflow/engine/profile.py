@@ -30,6 +30,7 @@ def profile_of(job: Job, base: Spec, now: int) -> Profile:
         | bool(options.concurrency or options.rate_limit) * flags.LIMITED
         | ("failed" in jobtype.overrides) * flags.HAS_FAILED
         | ("compensate" in jobtype.overrides) * flags.HAS_COMPENSATE
+        | (job._task is not None) * flags.TASK
     )
     lifetime = options.expires_after
     spec = msgspec.structs.replace(

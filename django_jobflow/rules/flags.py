@@ -17,6 +17,7 @@ HAS_FAILED: Final = 1 << 10  # its class overrides failed()
 HAS_COMPENSATE: Final = 1 << 11
 CALLS_FAILED: Final = 1 << 12  # runs failed() of the job in `spec.target`
 CALLS_COMPENSATE: Final = 1 << 13
+TASK: Final = 1 << 20  # its name is the path of a django.tasks task
 
 # Set as it runs
 CONTINUED: Final = 1 << 14  # a job that returned work, which is now its one step

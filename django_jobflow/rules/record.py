@@ -117,6 +117,7 @@ class Error(msgspec.Struct, frozen=True, omit_defaults=True):
     message: str
     traceback: str = ""
     public: bool = False  # The job raised Fail, so end users may read the message.
+    path: str = ""  # of the exception's class
 
 
 _NO_SPEC = Spec()

@@ -30,4 +30,5 @@ def describe(error: BaseException) -> Error:
         message=clean(error, 2_000),
         traceback=clean("".join(clean(part, 4_000) for part in parts), 20_000),
         public=isinstance(error, Fail),
+        path=clean(f"{type(error).__module__}.{type(error).__qualname__}", 300),
     )

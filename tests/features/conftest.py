@@ -34,3 +34,24 @@ def clock(db, monkeypatch):
     clock = Clock()
     monkeypatch.setattr(database, "now", lambda: clock.now)
     return clock
+
+
+@pytest.fixture
+def task_settings(settings):
+    backend = {"BACKEND": "django_jobflow.backend.JobflowBackend"}
+    settings.TASKS = {"default": {**backend, "QUEUES": ["default", "mail"]}, "other": backend}
+    return {"TASKS": settings.TASKS}
+
+
+@pytest.fixture
+def listen():
+    """Connects a receiver for the length of the test."""
+    connected = []
+
+    def connect(signal, receiver):
+        signal.connect(receiver)
+        connected.append((signal, receiver))
+
+    yield connect
+    for signal, receiver in connected:
+        signal.disconnect(receiver)
