@@ -30,5 +30,11 @@ def offset(may_query: bool = True) -> int:
     return _offset
 
 
+def adopt(known_offset: int) -> None:
+    """Take the offset from another process of this host."""
+    global _offset, _read_at
+    _offset, _read_at = known_offset, ticks()
+
+
 def now() -> int:
     return offset() + ticks()

@@ -66,6 +66,11 @@ class Session:
         """In seconds. The locks must be gone by the time that the lease is."""
         return max(1.0, conf().LEASE * 0.75)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether another process sees what this session sees."""
+        return self.own
+
     def prepare_worker(self) -> None:
         """Prepare the database, once, before a worker starts."""
 

@@ -1,5 +1,6 @@
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django.db import Error
@@ -14,9 +15,20 @@ class SQLite(Session):
     for_update = skip_locked = ""
     one_writer = True
 
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        # A supervisor's threads queue here, because SQLite itself waits by sleeping.
+        turn = getattr(self.connection, "jobflow_turn", None) if self.own else None
+        with turn or nullcontext(), super().atomic():
+            yield
+
     def begin(self) -> None:
         # A transaction that reads and then writes is refused at once if another has written.
         self.write(f"DELETE FROM {CLAIM} WHERE 0")
+
+    @property
+    def is_shared(self) -> bool:
+        return self.own and not self.connection.is_in_memory_db()
 
     def prepare_worker(self) -> None:
         # In the default journal mode, every commit of a worker locks out the site's readers.

@@ -20,7 +20,7 @@ class Request(NamedTuple):
 class Claimed(NamedTuple):
     jobs: list[Record]
     more: bool  # The lane may hold more.
-    lanes: set[str]  # that got tickets back
+    lanes: set[str]  # that got tickets back, which the caller must announce
 
 
 def claim(session: Session, request: Request) -> Claimed:
@@ -36,7 +36,6 @@ def claim(session: Session, request: Request) -> Claimed:
             cut = next(i for i, job in enumerate(taken) if job.flags & flags.START_FIRST) or 1
             jobs, back = taken[:cut], [_ticket(job, request.lane) for job in taken[cut:]]
     used = tickets.issue(session, [Columns.of(back)]) if back else set()
-    tickets.announce(session, used)
     if jobs:
         queries.insert_claim(session, request.claim_id, request.worker_id, [job.id for job in jobs])
     return Claimed(jobs, len(taken) == request.limit, used)

@@ -48,7 +48,7 @@ class Retries:
         match outcome.event:
             case Event.RAISED | Event.TIMED_OUT:
                 self._raised(job, outcome)
-            case Event.LOST | Event.INTERRUPTED:
+            case Event.LOST | Event.INTERRUPTED | Event.HANDED_BACK:
                 self._cut_short(job, outcome)
             case Event.STOPPED:
                 self.flow.end(job, CANCELLED, outcome.ended_at)
@@ -84,7 +84,8 @@ class Retries:
 
     def _cut_short(self, job: Record, outcome: Outcome) -> None:
         # It may have run without its row saying so. Next time, its start is committed first.
-        job.flags |= flags.ALONE
+        if outcome.event is not Event.HANDED_BACK:
+            job.flags |= flags.ALONE
         if job.status != RUNNING:
             self._wait(job)
             return

@@ -26,7 +26,7 @@ class Tree:
         self.session = session
         self.now = db.now()
         self.nodes: dict[str, Record] = {}
-        self.issued: list[Ticket] = []  # those of the last `flush`
+        self.issued: list[str] = []  # jobs that have new tickets
         self.lanes: set[str] = set()  # that have new tickets
         self._tickets: list[Ticket] = []
         self._stored: dict[str, Record] = {}
@@ -144,7 +144,6 @@ class Tree:
         return found
 
     def flush(self) -> None:
-        self.issued = self._tickets
         self._tally(self.nodes.values())
         self._ledger.post(self.nodes)
         self._write(self.nodes.values())
@@ -153,6 +152,7 @@ class Tree:
     def _issue(self) -> None:
         if self._tickets:
             self.lanes |= tickets.issue(self.session, map(Columns.of, pages(self._tickets)))
+            self.issued += [ticket.node_id for ticket in self._tickets]
             self._tickets = []
 
     def _tally(self, nodes: Iterable[Record]) -> None:

@@ -31,6 +31,7 @@ class Event(enum.Enum):
     UNKNOWN = "unknown"  # This worker has no such job class.
     LOST = "lost"
     INTERRUPTED = "interrupted"  # It was cut short through no fault of its own.
+    HANDED_BACK = "handed back"  # Its worker shut down.
     UNSTARTED = "unstarted"
 
 

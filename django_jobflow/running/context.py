@@ -50,6 +50,9 @@ class Host(Protocol):
 
     def started_at(self) -> int: ...
 
+    def committed(self) -> None:
+        """An atomic job has recorded its own success, and only its commit hooks are left."""
+
 
 @dataclass(frozen=True)
 class Failure:

@@ -53,6 +53,9 @@ class Escort:
     def started_at(self) -> int:
         return self._started_at
 
+    def committed(self) -> None:
+        self._held = None
+
     def _stop_requested(self) -> bool:
         if self._held and self._cancels_seen != (cancels := cancel.cancels_here()):
             self._cancels_seen = cancels

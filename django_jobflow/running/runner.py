@@ -38,7 +38,7 @@ def run(context: Context) -> Outcome:
     """Raises nothing but KeyboardInterrupt. The host fills in the outcome's times."""
     record = context.record
     try:
-        jobtype = lookup(record.name)
+        jobtype = lookup(record.name, record.flags)
     except UnknownJob as error:
         context.raised = error
         return Outcome(record, context.claim_id, Event.UNKNOWN, error=describe(error))
@@ -145,6 +145,8 @@ def _atomically(context: Context, jobtype: JobType) -> Outcome:
     booking, outermost = False, db.session().own
     try:
         with transaction.atomic():
+            if outermost:
+                transaction.on_commit(context.host.committed)
             outcome = _try(context, jobtype)
             if outcome.event is not Event.RETURNED:
                 transaction.set_rollback(True)

@@ -1,0 +1,52 @@
+"""Connections in a worker, which live far longer than those of a request."""
+
+import threading
+from collections import deque
+from typing import Any
+
+from django.db import connections
+from django.db.utils import load_backend
+
+from django_jobflow.db.access import alias
+
+# Without these, a connection that the network has dropped hangs for a quarter of an hour.
+_TIMEOUTS: dict[str, dict[str, int]] = {
+    "postgresql": {
+        "connect_timeout": 4,
+        "keepalives_idle": 4,
+        "keepalives_interval": 1,
+        "keepalives_count": 4,
+        "tcp_user_timeout": 8_000,
+    },
+    "mysql": {"connect_timeout": 4, "read_timeout": 60, "write_timeout": 60},
+}
+_turn = threading.Lock()
+
+
+def connect_directly() -> None:
+    """Give this supervisor thread a connection outside any pool, where it could wait for ever."""
+    usual = connections[alias()]
+    options = _TIMEOUTS.get(usual.vendor, {}) | usual.settings_dict["OPTIONS"]
+    options.pop("pool", None)
+    settings = usual.settings_dict | {"OPTIONS": options, "CONN_MAX_AGE": None, "AUTOCOMMIT": True}
+    direct = load_backend(settings["ENGINE"]).DatabaseWrapper(settings, alias())
+    direct.queries_log = deque(maxlen=0)
+    direct.jobflow_turn = _turn
+    connections[alias()] = direct
+
+
+def drop_if_unusable() -> None:
+    """Close what a restart, or a job that failed, has left broken."""
+    for connection in _open():
+        if not connection.get_autocommit() or not connection.is_usable():
+            connection.close()
+
+
+def give_back_to_pool() -> None:
+    for connection in _open():
+        if connection.settings_dict["OPTIONS"].get("pool"):
+            connection.close()
+
+
+def _open() -> list[Any]:
+    return [c for c in connections.all(initialized_only=True) if c.connection is not None]

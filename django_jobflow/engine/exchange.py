@@ -1,0 +1,53 @@
+"""Records outcomes and claims more in one transaction, so a chain costs one commit a step."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from django_jobflow.db import Session
+from django_jobflow.engine import tickets
+from django_jobflow.engine.claim import Request, claim
+from django_jobflow.engine.finish import record
+from django_jobflow.engine.flow import Flow
+from django_jobflow.engine.settle import settle
+from django_jobflow.engine.tree import Tree
+from django_jobflow.rules import flags
+from django_jobflow.rules.outcome import Event, Outcome
+from django_jobflow.rules.record import Record
+
+
+class Exchanged(NamedTuple):
+    statuses: Counter[tuple[str, str]]  # of the recorded jobs, by queue
+    lanes: set[str]  # that were given tickets and still hold them
+    request: Request | None
+    jobs: list[Record]
+    more: bool  # The request's lane may hold more.
+
+
+def exchange(
+    outcomes: Sequence[Outcome],
+    worker: str,
+    ask: Callable[[set[str]], Request | None],
+    session: Session,
+) -> Exchanged:
+    """`ask` hears which lanes the outcomes have given tickets, and says what to claim."""
+    flow = Flow(tree := Tree(session))
+    statuses: Counter[tuple[str, str]] = Counter()
+    if outcomes:
+        recorded = [tree.nodes[outcome.job.id] for outcome in record(flow, outcomes, worker)]
+        settle(flow)
+        statuses.update(map(attrgetter("queue", "status"), recorded))
+    used, jobs, more = tree.lanes, [], False
+    if request := ask(used):
+        jobs, more, returned = claim(session, request)
+        if not more or {job.id for job in jobs}.issuperset(tree.issued):
+            used = used - {request.lane}
+        used |= returned
+        if jobs and jobs[0].flags & flags.START_FIRST:
+            start = Flow(Tree(session))
+            record(start, [Outcome(jobs[0], request.claim_id, Event.RUNNING, tree.now)], worker)
+            settle(start)
+            used |= start.tree.lanes
+    tickets.announce(session, used)
+    return Exchanged(statuses, used, request, jobs, more)

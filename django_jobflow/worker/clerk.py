@@ -1,0 +1,149 @@
+"""A supervisor thread that feeds one job process and keeps its books."""
+
+from multiprocessing.connection import wait
+from typing import Any
+
+from django_jobflow import db
+from django_jobflow.db.clock import offset, ticks
+from django_jobflow.engine.claim import Request
+from django_jobflow.engine.exchange import Exchanged
+from django_jobflow.rules import flags, lanes
+from django_jobflow.rules.record import SECOND
+from django_jobflow.worker import protocol
+from django_jobflow.worker.board import Bell, Board
+from django_jobflow.worker.books import Books
+from django_jobflow.worker.config import CHECK_EVERY, TICK, Config
+from django_jobflow.worker.crew import Crew
+from django_jobflow.worker.heartbeat import Heartbeat
+from django_jobflow.worker.patience import Patience
+
+_SPARE_IDLES_FOR = 30 * SECOND
+
+
+class Clerk:
+    def __init__(self, config: Config, board: Board, heartbeat: Heartbeat, spare: bool) -> None:
+        """A `spare` clerk runs only the jobs that threaded processes pass on, one at a time."""
+        self.config, self.board, self.heartbeat, self.spare = config, board, heartbeat, spare
+        threads = 1 if spare else config.threads
+        prefixes = (lanes.SOLO,) * (threads == 1) + (lanes.READY,) * (not spare)
+        self.bell = Bell(prefixes)
+        self.books = Books(board, heartbeat.presence.label)
+        self.crew = Crew(threads, config, board, self.books, heartbeat.presence)
+        self.stopping = False
+        self.claims_made = 0
+        self._working = False
+        self._patience = Patience("record jobs")
+        self._claims: set[str] = set()
+        self._offer = 0
+        self._posted_at = self._checked_at = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._working or self.crew.groups or self.books.outbox)
+
+    def run(self) -> None:
+        while not (self.stopping and self.is_idle):
+            self._staff()
+            wanted = self.board.stand_by(self.bell, self._has_room())
+            self._wait(0 if wanted and self.crew.is_ready else self._pause())
+            self._working = True
+            self._work()
+            self._working = False
+        self.board.stand_by(self.bell, False)
+        self.crew.dismiss()
+
+    def _staff(self) -> None:
+        crew, on_demand = self.crew, self.spare or self.config.until_empty
+        if not crew.process:
+            if not self.stopping and (not on_demand or self.board.has_work(self.bell.prefixes)):
+                crew.hire()
+        elif not crew.groups and crew.is_ready:
+            unused = self.spare and ticks() - max(self._posted_at, crew.hired_at) > _SPARE_IDLES_FOR
+            if crew.is_spent or unused:
+                crew.dismiss()
+                self._staff()
+
+    def _has_room(self) -> bool:
+        may_claim = not self.stopping and self.heartbeat.is_fresh and not self._patience.left
+        if not self.crew.process:
+            return may_claim
+        return may_claim and bool(self.crew.free_slots)
+
+    def _pause(self) -> float:
+        if self._patience.left:
+            return min(self._patience.left, TICK / SECOND if self.crew.groups else 1)
+        if self.books.outbox:
+            return 0
+        groups, now = self.crew.groups.values(), ticks()
+        if any(not group.is_quiet for group in groups):
+            return max(0, self._posted_at + TICK - now) / SECOND
+        if groups:
+            return max(0, self._checked_at + CHECK_EVERY - now) / SECOND
+        return 1 if self.heartbeat.is_fresh else 0.1
+
+    def _wait(self, timeout: float) -> None:
+        process = self.crew.process
+        sources: list[Any] = [self.bell.ear, *((process.pipe, process.sentinel) if process else ())]
+        ready = wait(sources, timeout)
+        if self.bell.ear in ready:
+            self.bell.hush()
+        if process and process.pipe in ready:
+            self.crew.hear(process.receive())
+            while self.crew.threads > 1 and not process.is_gone and process.pipe.poll():
+                self.crew.hear(process.receive())
+        # A job's own forks can hold both pipes open after its death, so a pause checks too.
+        if (
+            process
+            and (not ready or process.sentinel in ready or process.hung_up)
+            and process.is_gone
+        ):
+            self.crew.bury()
+
+    def _work(self) -> None:
+        now, crew = ticks(), self.crew
+        if now >= self._posted_at + TICK or crew.has_finished_group:
+            crew.collect(now)
+            self._posted_at = now
+        if self._patience.left:
+            return
+        with self._patience:
+            if self.books.outbox or (self._may_claim() and self.board.has_work(self.bell.prefixes)):
+                self._hand_out(self.books.post(self._request))
+            if now >= self._checked_at + CHECK_EVERY:
+                self._checked_at = now
+                crew.check(now)
+        held = {group.claim_id for group in crew.groups.values()}
+        held.update(outcome.claim_id for outcome in self.books.outbox.values())
+        self.board.claims.difference_update(self._claims - held)
+        self._claims = held
+
+    def _may_claim(self) -> bool:
+        return self.crew.is_ready and self._has_room()
+
+    def _request(self, fresh: set[str]) -> Request | None:
+        chosen = self._may_claim() and self.board.choose(self.bell.prefixes, fresh)
+        if not chosen:
+            return None
+        (lane, self._offer), crew = chosen, self.crew
+        size = min(self.board.group_size(lane), protocol.group_limit(crew.threads))
+        claim_id = db.new_key()
+        self._claims.add(claim_id)
+        self.board.claims.add(claim_id)
+        limit = min(size * len(crew.free_slots), crew.jobs_left)
+        return Request(claim_id, self.heartbeat.presence.id, lane, limit, crew.threads > 1)
+
+    def _hand_out(self, exchanged: Exchanged) -> None:
+        request, jobs, found = exchanged.request, exchanged.jobs, exchanged.lanes
+        if request and jobs:
+            self.claims_made += 1
+            if not self.crew.groups:
+                self._posted_at = ticks()
+            is_marked = bool(jobs[0].flags & flags.START_FIRST)
+            self.crew.assign(request, jobs, is_marked, offset(may_query=False))
+            if is_marked:
+                self.board.learn(request.lane, 0, 1)
+        if request and not exchanged.more:
+            self.board.drained(request.lane, self._offer)
+        elif request and self._offer:
+            found = found | {request.lane}
+        self.board.offer(found)
