@@ -12,7 +12,7 @@ endif
 
 venv := .venv-$(python_version)$(if $(DJANGO),-django$(DJANGO))
 bin := $(venv)/bin
-install := $(bin)/python -m pip install --quiet $(if $(DJANGO),'django==$(DJANGO).*')
+install := $(bin)/python -m pip install -qq $(if $(DJANGO),'django==$(DJANGO).*')
 postgres := $(venv)/postgres.extra
 mysql := $(venv)/mysql.extra
 driver := $(if $(filter postgres% pgsql%,$(value DATABASE_URL)),$(postgres)) \
@@ -60,7 +60,7 @@ bench: .venv-bench/installed
 # Dependency groups need a later pip than most Pythons come with.
 $(venv)/created:
 	$(PYTHON) -m venv $(venv)
-	$(bin)/python -m pip install --quiet 'pip>=25.1'
+	$(bin)/python -m pip install -qq 'pip>=25.1'
 	@touch $@
 
 $(venv)/%.group: pyproject.toml $(venv)/created
@@ -73,5 +73,5 @@ $(venv)/%.extra: pyproject.toml $(venv)/created
 
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python -m pip install --quiet -e '.[postgres,mysql]' -r benchmarks/requirements.txt
+	.venv-bench/bin/python -m pip install -qq -e '.[postgres,mysql]' -r benchmarks/requirements.txt
 	@touch $@
