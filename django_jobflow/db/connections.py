@@ -5,7 +5,6 @@ from collections import deque
 from typing import Any
 
 from django.db import connections
-from django.db.utils import load_backend
 
 from django_jobflow.db.access import alias
 
@@ -29,7 +28,7 @@ def connect_directly() -> None:
     options = _TIMEOUTS.get(usual.vendor, {}) | usual.settings_dict["OPTIONS"]
     options.pop("pool", None)
     settings = usual.settings_dict | {"OPTIONS": options, "CONN_MAX_AGE": None, "AUTOCOMMIT": True}
-    direct = load_backend(settings["ENGINE"]).DatabaseWrapper(settings, alias())
+    direct: Any = type(usual)(settings, alias())
     direct.queries_log = deque(maxlen=0)
     direct.jobflow_turn = _turn
     connections[alias()] = direct

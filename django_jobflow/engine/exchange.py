@@ -38,7 +38,8 @@ def exchange(
         recorded = [tree.nodes[outcome.job.id] for outcome in record(flow, outcomes, worker)]
         settle(flow)
         statuses.update(map(attrgetter("queue", "status"), recorded))
-    used, jobs, more = tree.lanes, [], False
+    jobs: list[Record] = []
+    used, more = tree.lanes, False
     if request := ask(used):
         jobs, more, returned = claim(session, request)
         if not more or {job.id for job in jobs}.issuperset(tree.issued):

@@ -24,9 +24,12 @@ def run_due_jobs(options: dict[str, Any], out: OutputWrapper) -> None:
             from rich.console import Console  # Too slow an import for every worker to pay.
 
             line = stack.enter_context(Console().status("Running jobs"))
-        counts = working.run_until_empty(
-            options, lambda counts: line and line.update(f"Running jobs: {_words(counts)}")
-        )
+
+        def show(counts: Counter[str]) -> None:
+            if line:
+                line.update(f"Running jobs: {_words(counts)}")
+
+        counts = working.run_until_empty(options, show)
     seconds = round(time.monotonic() - began, 1)
     if options.get("json"):
         out.write(json.dumps({**{s: counts[s] for s in STATUSES[2:]}, "seconds": seconds}))

@@ -105,3 +105,7 @@ def atomic_write(text: str) -> str:
     if text == "twice" and current().try_index == 1:
         raise ValueError("roll back")
     return text
+
+
+async def asgi_application(scope, receive, send):
+    """For Channels' own worker, which will not start without one."""

@@ -8,7 +8,15 @@ from django_jobflow import batch, chain
 from tests.app.jobs import boom, flaky, noop, note, written
 from tests.settings import INSTALLED_APPS
 
-LAYER = {"CHANNEL_LAYERS": {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}}
+LAYER = {
+    "LOGGING": {
+        "version": 1,
+        "handlers": {"console": {"class": "logging.StreamHandler"}},
+        "loggers": {"django.channels": {"handlers": ["console"], "level": "INFO"}},
+    },
+    "ASGI_APPLICATION": "tests.worker.jobs.asgi_application",
+    "CHANNEL_LAYERS": {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}},
+}
 
 
 def jobflow(*args):
