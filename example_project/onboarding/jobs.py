@@ -31,8 +31,10 @@ class OpenAccount(Job):
         for _ in self.watcher.track(range(8), message=f"Setting up: {self.service}"):
             time.sleep(settings.STEP_PAUSE / 4)
         self.employee.accounts.get_or_create(service=self.service)
+        self.watcher.notify(f"Ready: {self.service}")
 
     def compensate(self, result: None) -> None:
+        self.watcher.notify(f"Undoing: {self.service}")
         time.sleep(settings.STEP_PAUSE)
         self.employee.accounts.filter(service=self.service).delete()
 

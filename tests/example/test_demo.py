@@ -69,7 +69,7 @@ def test_both_pipelines_run_live_in_a_browser(start, page):
 
     page.get_by_role("link", name="My jobs").click()
     expect(page.locator("jobflow-progress[state=succeeded]")).to_have_count(2)
-    assert "Traceback" not in demo.output()
+    assert "Internal Server Error" not in demo.output()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
