@@ -1,12 +1,14 @@
 """Calls a task in a worker, between the signals that Django defines."""
 
 import json
+from datetime import datetime
 from typing import Any
 
-from django_jobflow import db
 from django_jobflow.backend.backend import JobflowBackend
 from django_jobflow.backend.framework import TaskContext, TaskResultStatus, normalize_json, signals
 from django_jobflow.backend.results import change, error_of, starting
+from django_jobflow.db.clock import offset, ticks
+from django_jobflow.engine.events import send_safely
 from django_jobflow.errors import Fail, Snooze, Terminated
 from django_jobflow.models.fields import to_datetime
 from django_jobflow.rules.text import describe
@@ -22,12 +24,7 @@ def call(job: Any) -> Any:
     result = starting(job, current())
     task, backend = result.task, type(result.task.get_backend())
     sender = backend if issubclass(backend, JobflowBackend) else JobflowBackend
-
-    def finish(status: str, **changes: Any) -> None:
-        change(result, status=status, finished_at=to_datetime(db.now()), **changes)
-        signals.task_finished.send_robust(sender, task_result=result)
-
-    signals.task_started.send_robust(sender, task_result=result)
+    send_safely(signals.task_started, sender, task_result=result)
     first: list[object] = [TaskContext(task_result=result)] if task.takes_context else []
     try:
         value = as_stored(task.call(*first, *job.args, **job.kwargs))
@@ -37,7 +34,15 @@ def call(job: Any) -> Any:
     except BaseException as error:
         if isinstance(error, Fail | Terminated) or not job.can_retry(error):
             result.errors.append(error_of(describe(error)))
-            finish(TaskResultStatus.FAILED)  # Receivers read the exception from sys.exc_info().
+            change(result, status=TaskResultStatus.FAILED, finished_at=_now())
+            # Sent from here because receivers read the exception from sys.exc_info().
+            signals.task_finished.send_robust(sender, task_result=result)
         raise
-    finish(TaskResultStatus.SUCCESSFUL, _return_value=value)
+    change(result, status=TaskResultStatus.SUCCESSFUL, finished_at=_now(), _return_value=value)
+    send_safely(signals.task_finished, sender, task_result=result)
     return value
+
+
+def _now() -> datetime:
+    # No query may be made here: the task may have broken its transaction.
+    return to_datetime(offset(may_query=False) + ticks())

@@ -56,7 +56,15 @@ def capture() -> dict[str, Any] | None:
 
 @contextmanager
 def around(job: Job, captured: dict[str, Any] | None) -> Iterator[None]:
+    """Middleware may replace the job's exception, but not hide it."""
+    raised = None
     with ExitStack() as stack:
         for path in conf().MIDDLEWARE:
             stack.enter_context(_instance(path).wrap(job, (captured or {}).get(path)))
-        yield
+        try:
+            yield
+        except BaseException as error:
+            raised = error
+            raise
+    if raised is not None:
+        raise raised

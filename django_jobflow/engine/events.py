@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from django.db import connection, transaction
 from django.dispatch import Signal
 
 from django_jobflow import signals
@@ -23,7 +24,17 @@ def send(signal: Signal, node_id: str, name: str, **details: Any) -> None:
     sender = None
     with contextlib.suppress(UnknownJob):
         sender = lookup(name).cls
-    signal.send_robust(sender, run_id=UUID(node_id), name=name, **details)
+    send_safely(signal, sender, run_id=UUID(node_id), name=name, **details)
+
+
+def send_safely(signal: Signal, sender: object, **details: Any) -> None:
+    """In a transaction, a savepoint keeps a receiver's database error from dooming the job."""
+    if not connection.in_atomic_block:
+        signal.send_robust(sender, **details)
+        return
+    with transaction.atomic():
+        if any(isinstance(reply, Exception) for _, reply in signal.send_robust(sender, **details)):
+            transaction.set_rollback(True)
 
 
 def dispatched(session: Session, roots: Iterable[tuple[str, str]]) -> None:

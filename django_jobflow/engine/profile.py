@@ -8,6 +8,7 @@ from django.db.models import Model
 
 from django_jobflow.definition.job import Job
 from django_jobflow.definition.options import Options, override
+from django_jobflow.errors import EncodingError
 from django_jobflow.rules import flags
 from django_jobflow.rules.record import SECOND, WEIGHT_UNIT, Gate, Spec, dump_spec
 
@@ -74,4 +75,11 @@ def _digest(*parts: object) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return [value._meta.label, value.pk] if isinstance(value, Model) else str(value)
+    if isinstance(value, Model):
+        return [(value._meta.concrete_model or value)._meta.label, value.pk]
+    if (text := str(value)) == object.__repr__(value):
+        raise EncodingError(
+            f"unique_key() or concurrency_key() returned {text}, which differs in every process."
+            " Return text, a number, a model instance or a tuple of those."
+        )
+    return text
