@@ -36,7 +36,6 @@ def alive(processes):
     return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
-@pytest.mark.browser
 def test_both_pipelines_run_live_in_a_browser(start, page):
     demo = start()
     page.goto(wait_until_up(demo))

@@ -1,12 +1,12 @@
 """An empty folder, a clean virtual environment and a shell, all outside the checkout."""
 
 import os
-import socket
 import subprocess
 import sys
 
 from tests.install.listings import commands, save
-from tests.processes import Process, wait_for
+from tests.processes import Process
+from tests.servers import free_port
 
 USERNAME = PASSWORD = "newcomer"
 
@@ -48,14 +48,7 @@ class Newcomer:
 
     def serve(self, line="python manage.py runserver"):
         """Start the server on a free port, and return its process and address."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         server = self.start(f"{line} {port}")
-
-        def listening():
-            assert server.popen.poll() is None, server.output()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        wait_for(listening)
+        server.wait_for_output("Quit the server")  # Printed once it listens.
         return server, f"http://127.0.0.1:{port}"
