@@ -30,10 +30,11 @@ def check_counters(finished=False):
         totals[row.id] = _check_counts(row, below, totals)
     _check_places(rows)
     if finished:
-        assert not [row for row in rows if row.status not in FINAL]
-        assert not _all(Claim).exists()
-        assert not _all(UniqueKey).exists()
-        assert not _all(Slot).filter(free_at=None).exists()
+        unfinished = [row for row in rows if row.status not in FINAL]
+        assert not unfinished, f"{len(unfinished)} nodes have not ended: {unfinished[:3]}"
+        assert not _all(Claim).exists(), "A claim is left"
+        assert not _all(UniqueKey).exists(), "A unique key is still held"
+        assert not _all(Slot).filter(free_at=None).exists(), "A slot is still held"
 
 
 def _all(model):

@@ -148,6 +148,9 @@ class Retries:
         job.status = WAITING
         if delay is not None:
             job.due_at = self.tree.now + round(delay * SECOND)
+        elif job.due_at:
+            # Another's clock found it due. Back among the timers, it would wait for its own slot.
+            job.due_at = min(job.due_at, self.tree.now)
         if job.flags & flags.LIMITED and not keeps_slots:
             self._leaving_slots.append(job)
         gates_passed = len(read_spec(job.spec).gates) if keeps_slots else 0

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from django_jobflow import db
 from django_jobflow.db import Session, queries
-from django_jobflow.engine import tickets
+from django_jobflow.engine import limits, tickets
 from django_jobflow.engine.settle import changing
 from django_jobflow.errors import InvalidAction
 from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
+from django_jobflow.rules.counts import read_counts
 from django_jobflow.rules.names import FINAL
 from django_jobflow.rules.record import Record
 
@@ -31,7 +32,7 @@ def run_now(node_id: str) -> None:
     def hurry(session: Session) -> None:
         with changing(session) as flow:
             tree = flow.tree
-            hurried: list[str] = []
+            hurried: list[Record] = []
 
             def visit(page: Sequence[Record]) -> list[Record]:
                 live = [node for node in page if node.due_at and node.status not in FINAL]
@@ -40,11 +41,16 @@ def run_now(node_id: str) -> None:
                     node.due_at = tree.now
                 for job_id in tree.withdraw(list(late)):
                     tree.enqueue(lanes.ticket_for(late[job_id], tree.now))
-                    hurried.append(job_id)
-                return [node for node in live if node.pending]
+                    hurried.append(late[job_id])
+                return [node for node in page if _may_hold_delays(node)]
 
             tree.descend([tree.lock_around(node_id)], queries.ALL, visit)
             if not hurried:
                 raise InvalidAction("Nothing in this run is waiting for a delay or a retry.")
+            limits.free(tree, hurried)  # A faster clock may have let one through its gate already.
 
     db.transact(hurry)
+
+
+def _may_hold_delays(node: Record) -> bool:
+    return bool((node.due_at and node.pending) or read_counts(node.counts).open_callbacks)

@@ -22,6 +22,7 @@ from django_jobflow.models import Node
 from django_jobflow.models.fields import to_datetime
 from django_jobflow.rules.names import EXPIRED, FAILED, JOB, STEP
 from django_jobflow.rules.record import Record, read_spec
+from django_jobflow.running.blocking import on_job_thread
 from django_jobflow.watching.nodes import nodes
 from django_jobflow.watching.results import previous_of
 from django_jobflow.watching.run import Run, watch
@@ -91,14 +92,17 @@ class Context:
         return str(uuid5(self.id, str(epoch)) if epoch else self.id)
 
     @property
+    @on_job_thread
     def parent(self) -> Run | None:
         return watch(self.record.parent_id) if self.record.parent_id else None
 
     @cached_property
+    @on_job_thread
     def previous(self) -> Any:
         return previous_of(nodes().get(pk=self.id)) if self.record.parent_id else None
 
     @cached_property
+    @on_job_thread
     def scheduled_for(self) -> datetime | None:
         """The occurrence of a schedule that this run is for."""
         root = nodes().get(pk=self.record.root_id) if self.record.root_id else self.record
@@ -106,6 +110,7 @@ class Context:
         return None if moment is None else to_datetime(moment)
 
     @cached_property
+    @on_job_thread
     def failure(self) -> Failure | None:
         """In a callback of a run that failed, what went wrong."""
         path = _path_up(nodes().get(pk=self.id))
@@ -128,6 +133,7 @@ class Context:
         self.added += tuple(require_work(item, "add()") for item in items)
 
     @cached_property
+    @on_job_thread
     def enclosing(self) -> tuple[Node, tuple[str, ...]] | None:
         """The nearest pipeline, and the jobs between: this one, and those that it continues."""
         jobs: list[str] = []
@@ -143,6 +149,7 @@ class Context:
         expires_at = read_spec(self.record.spec).expires_at
         return expires_at is not None and db.now() >= expires_at
 
+    @on_job_thread
     def checkpoint(self, job: Job) -> None:
         save = partial(checkpoint.save, self.record.id, self.claim_id, job._type.encode(job))
         if db.alias() == "default":

@@ -24,6 +24,10 @@ from django_jobflow.running.escort import Escort
 from django_jobflow.running.verdict import verdict
 
 MAX_SNOOZES = 100
+_BROKE_TRANSACTION = (
+    "The job caught a database error inside its caller's transaction, so its writes were rolled"
+    " back. Put transaction.atomic() around the statement that may fail."
+)
 
 
 class Inline:
@@ -38,8 +42,7 @@ class Inline:
         if not (job := db.transact(partial(self._start, claim_id, lane))):
             return None
         context = Context(job, claim_id, self.escort)
-        with _contained():
-            outcome = contextvars.copy_context().run(runner.run, context)
+        outcome = _run_contained(context)
         if outcome.event is Event.SNOOZED:
             self._snoozes[job.id] += 1
             if self._snoozes[job.id] > MAX_SNOOZES:
@@ -95,17 +98,19 @@ def inline(root_id: str | None = None) -> Iterator[Inline]:
     db.transact(here.leave)
 
 
-@contextmanager
-def _contained() -> Iterator[None]:
+def _run_contained(context: Context) -> Outcome:
     """Keep a job's database error from dooming the caller's transactions.
 
-    Its other writes stay even if it fails, as they would in a worker.
+    Without one, its writes stay even if it fails, as they would in a worker.
     """
     with ExitStack() as stack:
         open_ones = [c for c in connections.all(initialized_only=True) if c.in_atomic_block]
         for connection in open_ones:
             stack.enter_context(transaction.atomic(connection.alias))
-        yield
-        for connection in open_ones:
-            if not connection.needs_rollback and not connection.is_usable():
-                connection.set_rollback(True)
+        outcome = contextvars.copy_context().run(runner.run, context)
+        broken = [c for c in open_ones if c.needs_rollback or not c.is_usable()]
+        for connection in broken:
+            connection.set_rollback(True)
+    if broken and outcome.event is Event.RETURNED:
+        return verdict(context, transaction.TransactionManagementError(_BROKE_TRANSACTION))
+    return outcome

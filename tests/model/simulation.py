@@ -113,6 +113,7 @@ class Simulation:
                 break
             for move in self.claim, self.work, self.report:
                 move()
+        assert self.is_over(), drawing(self.root)
         check_counters(finished=True)
         assert self.run.wait(0).result == self.root.result
 
