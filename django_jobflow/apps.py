@@ -14,9 +14,12 @@ class JobflowConfig(AppConfig):
         from django_jobflow.db.sqlite import take_write_lock_first
         from django_jobflow.engine.owners import disown
         from django_jobflow.running.context import label_log_records
+        from django_jobflow.watching import checks as watching_checks  # noqa: F401
+        from django_jobflow.watching import publishing
 
         take_write_lock_first(connections.settings[db.alias()])
         label_log_records()
+        publishing.start()
         if apps.is_installed("django.contrib.auth"):
             from django.contrib.auth import get_user_model
 

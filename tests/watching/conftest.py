@@ -1,6 +1,19 @@
+import asyncio
+import os
+import threading
+from uuid import uuid4
+
 import pytest
+from asgiref.sync import sync_to_async
+from channels.routing import URLRouter
 from django.contrib.auth.models import Permission, User
+from django.db import connections
 from django.test import Client
+
+from django_jobflow.routing import websocket_urlpatterns
+from tests.browser import browser, page, require  # noqa: F401
+from tests.processes import wait_for
+from tests.watching.sockets import serving
 
 
 @pytest.fixture
@@ -35,3 +48,27 @@ def client_of(db):
         return client
 
     return make
+
+
+@pytest.fixture
+def redis_layer():
+    """A CHANNEL_LAYERS setting, with keys of its own in the Redis at REDIS_URL."""
+    url = require(os.environ.get("REDIS_URL"), "REDIS_URL is not set.")
+    hosts = [{"address": url, "socket_timeout": 15}]
+    config = {"hosts": hosts, "prefix": f"test-{uuid4().hex}", "group_expiry": 120}
+    return {"default": {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": config}}
+
+
+@pytest.fixture
+def hub_ends(transactional_db):
+    """Checks that the hub's thread ends with the last socket, before the tables are emptied."""
+    yield
+    wait_for(lambda: "jobflow-hub" not in [thread.name for thread in threading.enumerate()])
+    asyncio.run(sync_to_async(connections.close_all)())  # Those of the consumers' shared thread.
+
+
+@pytest.fixture
+def open_socket(request, hub_ends):
+    wrap = getattr(request, "param", lambda application: application)
+    with serving(wrap(URLRouter(websocket_urlpatterns))) as open_socket:
+        yield open_socket
