@@ -9,6 +9,7 @@ from django.test import TestCase
 
 from django_jobflow.definition.options import queue_name
 from django_jobflow.rules.names import FAILED
+from django_jobflow.rules.record import has_steps
 from django_jobflow.running.inline import inline
 from django_jobflow.watching.nodes import among, nodes
 from django_jobflow.watching.run import Run
@@ -45,7 +46,7 @@ def run_jobs(
     found = {node.id: Run(node) for node in among(nodes(), "id", ids)}
     runs = [found[run_id] for run_id in ids if run_id in found]
     for run in runs:
-        if raise_errors and run.status == FAILED:
+        if raise_errors and run.status == FAILED and not has_steps(run.node):
             raise here.raised[ids[run.id]]
     return runs
 

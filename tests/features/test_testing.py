@@ -25,6 +25,11 @@ def note_after_commit(text: str) -> None:
 
 
 @job
+def delegate(text: str):
+    return boom(text)
+
+
+@job
 def for_ever() -> None:
     for_ever().delay_for(60).dispatch()
 
@@ -79,8 +84,9 @@ def test_one_queue_can_be_run_alone():
     assert written() == ["mail"]
 
 
-def test_a_failure_is_raised_on_request_after_its_callbacks():
-    boom("bad").catch(note("caught")).dispatch()
+@pytest.mark.parametrize("failing", [boom("bad"), delegate("bad")])
+def test_a_failure_is_raised_on_request_after_its_callbacks(failing):
+    failing.catch(note("caught")).dispatch()
     with pytest.raises(ValueError, match="bad"):
         run_jobs(raise_errors=True)
     assert written() == ["bad", "caught"]
