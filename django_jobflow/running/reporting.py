@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import connections
+from django.db import Error, connections
 
 from django_jobflow import db
 from django_jobflow.db import Session, queries
@@ -17,7 +17,7 @@ from django_jobflow.engine import watches
 from django_jobflow.engine.finish import finish
 from django_jobflow.engine.owners import key_of
 from django_jobflow.engine.presence import Presence
-from django_jobflow.errors import Terminated
+from django_jobflow.errors import Terminated, WorkerLost
 from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.text import describe
 from django_jobflow.running.escort import Escort
@@ -49,10 +49,11 @@ def reporting(id: UUID | str) -> Iterator[Watcher]:
     watcher = escort.new_watcher()
     outcome = Outcome(record, claim_id, Event.RETURNED, marked=True)
 
-    def end(session: Session) -> None:
+    def end(session: Session) -> bool:
         outcome.report = watcher.collect(offset())
-        finish(session, [outcome], here.label)
+        counted = finish(session, [outcome], here.label)
         here.leave(session)
+        return bool(counted)
 
     try:
         with escort.alongside(enabled=session.own or apart):
@@ -65,8 +66,14 @@ def reporting(id: UUID | str) -> Iterator[Watcher]:
         outcome.event, outcome.error = Event.RAISED, describe(error)
         raise
     finally:
-        if apart or not session.connection.needs_rollback:
-            write(end)
+        try:
+            counted = (not apart and session.connection.needs_rollback) or write(end)
+        except Error:
+            if not session.own:
+                raise
+            counted = _apart(end)  # Servers drop a connection that idles through long work.
+    if not counted and outcome.event is Event.STOPPED:
+        raise WorkerLost("The work was stopped: its process was silent for longer than LEASE.")
 
 
 def _apart(work: Callable[[Session], T]) -> T:

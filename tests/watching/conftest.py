@@ -72,3 +72,20 @@ def open_socket(request, hub_ends):
     wrap = getattr(request, "param", lambda application: application)
     with serving(wrap(URLRouter(websocket_urlpatterns))) as open_socket:
         yield open_socket
+
+
+class Gate:
+    """Lets the work in `project.jobs` go as far as a test wants."""
+
+    def __init__(self, folder):
+        self.folder, self.path = folder, str(folder)
+        folder.mkdir()
+
+    def open_to(self, count):
+        for item in range(count):
+            (self.folder / str(item)).touch()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path / "gate")
