@@ -164,13 +164,14 @@ class MariaDB(Server):
         return f"mysql://root@{host}:{self.port}/test"
 
     def initialise(self):
-        self._run([self.program("mariadb-install-db"), *self._options()])
+        self._run([self.program("mariadb-install-db"), *self._options(), "--skip-test-db"])
+        (self.data / "init.sql").write_text("CREATE DATABASE IF NOT EXISTS test;\n")
 
     def command(self):
         return [
             *(self.program("mariadbd"), *self._options(), "--skip-grant-tables"),
             *(f"--port={self.port}", f"--bind-address={','.join(self.addresses)}"),
-            f"--socket={self.data}/socket",
+            *(f"--socket={self.data}/socket", f"--init-file={self.data}/init.sql"),
         ]
 
     def probe(self):
