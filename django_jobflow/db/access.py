@@ -7,7 +7,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import OperationalError, connections, router
+from django.db import DatabaseError, connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
 from uuid_utils import uuid7
 
@@ -40,16 +40,17 @@ def session() -> Session:
     return _VENDORS[wrapper.vendor](wrapper)
 
 
-def transact(work: Callable[[Session], T]) -> T:
+def transact(work: Callable[[Session], T], writes_only: bool = False) -> T:
     """Run `work` in a transaction, or a savepoint of the caller's. Repeat it after a deadlock."""
     attempt = 0
     while True:
         attempt += 1
         current = session()
         try:
-            with current.atomic():
+            current.connection.ensure_connection()
+            with current.writes_only() if writes_only else current.atomic():
                 return work(current)
-        except OperationalError as error:
+        except DatabaseError as error:
             if not current.own or attempt == _TRIES or not current.is_conflict(error):
                 raise
         time.sleep(random.uniform(0, 0.005 * 2**attempt))

@@ -8,23 +8,33 @@ from typing import Any
 
 from django.db import Error, transaction
 
-from django_jobflow.db.session import BULK_FROM, CLAIM, NODE, TICKET, Params, Row, Session
+from django_jobflow.db.prepared import Prepared
+from django_jobflow.db.session import (
+    BULK_FROM,
+    CLAIM,
+    NODE,
+    TICKET,
+    Params,
+    Row,
+    Session,
+    Statement,
+)
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
 
 _CHANNEL = "django_jobflow"
 _CONFLICTS = {"40001", "40P01", "55P03"}  # serialization failure, deadlock, lock timeout
+_NOT_PREPARED = "26000"
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # The live tables swing between empty and huge far faster than their statistics follow.
-_BY_INDEX = "; ".join(
-    f"SET LOCAL {name} = off"
-    for name in (
-        "enable_seqscan",
-        "enable_bitmapscan",
-        "enable_hashjoin",
-        "enable_mergejoin",
-        "jit",
-    )
+_UNWANTED = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "sort")
+BEGIN = "; ".join(
+    [
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        *(f"SET LOCAL enable_{plan} = off" for plan in _UNWANTED),
+        "SET LOCAL jit = off",
+        "SET LOCAL plan_cache_mode = force_generic_plan",
+    ]
 )
 
 
@@ -36,17 +46,30 @@ class PostgreSQL(Session):
         super().__init__(connection)
         self._statements: list[str] = []
         self._params: list[Any] = []
+        self._prepared: Prepared | None = None
 
     @contextmanager
     def writes_only(self) -> Iterator[None]:
+        self._prepare_if_own()
         yield
         # Statements sent in one message are one transaction, even with autocommit on.
         with transaction.mark_for_rollback_on_error(self.connection.alias):
             self.flush()
 
+    def _prepare_if_own(self) -> None:
+        """A caller's transaction could not be repeated if a prepared statement had vanished."""
+        if self.own:
+            self._prepared = Prepared.on(self.connection.connection)
+
     def begin(self) -> None:
         if self.own:
-            self.write(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_BY_INDEX}")
+            self.write(BEGIN)
+        self._prepare_if_own()
+
+    def end(self) -> None:
+        if self.own and self._statements and self._is_psycopg3:
+            self.write("COMMIT")  # psycopg then sees that it has nothing left to commit.
+        self.flush()
 
     def limit_idle_time(self) -> None:
         milliseconds = round(self.idle_limit * 1000)
@@ -56,9 +79,15 @@ class PostgreSQL(Session):
         self.cursor.execute(f"VACUUM (SKIP_LOCKED, TRUNCATE OFF) {TICKET}, {CLAIM}")
 
     def is_conflict(self, error: Error) -> bool:
-        return getattr(getattr(error.__cause__, "diag", None), "sqlstate", None) in _CONFLICTS
+        state = getattr(getattr(error.__cause__, "diag", None), "sqlstate", None)
+        if state == _NOT_PREPARED and self._prepared:
+            self._prepared.give_up()
+            return True
+        return state in _CONFLICTS
 
     def write(self, sql: str, params: Params = ()) -> None:
+        if prepared := self._prepared:
+            sql = prepared.calls.get(sql) or prepared.use(sql, self.connection)
         self._statements.append(sql)
         self._params += params
 
@@ -73,13 +102,24 @@ class PostgreSQL(Session):
             self.cursor.execute(sql, params)
 
     def query(self, sql: str, params: Params = ()) -> Sequence[Row]:
-        self.write(sql, params)
+        return self.query_all([(sql, params)])[0]
+
+    def query_all(self, statements: Sequence[Statement]) -> list[Sequence[Row]]:
+        if len(statements) > 1 and not self._is_psycopg3:  # psycopg2 keeps only the last result.
+            return super().query_all(statements)
+        earlier = sum(1 + sql.count("; ") for sql in self._statements)
+        for statement in statements:
+            self.write(*statement)
         self.flush()
         cursor = self.cursor.cursor
-        while self._is_psycopg3 and cursor.nextset():  # psycopg2 keeps only the last result.
-            pass
-        rows: Sequence[Row] = cursor.fetchall()
-        return rows
+        if not self._is_psycopg3:
+            return [cursor.fetchall()]
+        for _ in range(earlier):
+            cursor.nextset()
+        results = [cursor.fetchall()]
+        while cursor.nextset():
+            results.append(cursor.fetchall())
+        return results
 
     @property
     def _is_psycopg3(self) -> bool:
@@ -88,7 +128,7 @@ class PostgreSQL(Session):
     def id_text(self, column: str) -> str:
         return f"{column}::text"
 
-    def among(self, column: str, ids: Collection[str]) -> tuple[str, Params]:
+    def among(self, column: str, ids: Collection[str]) -> Statement:
         return f"{column} = ANY(%s::uuid[])", ["{" + ",".join(ids) + "}"]
 
     def insert(self, table: str, columns: Columns) -> None:
@@ -109,20 +149,21 @@ class PostgreSQL(Session):
                 self.cursor.copy_expert(sql, io.StringIO(data))
 
     def update_each(self, ids: Sequence[str], columns: Columns) -> None:
-        calls, params = ["unnest(%s::uuid[])"], list(self.among("id", ids)[1])
-        sources = []
+        # Each row finds its values by binary search. A join would be simpler, but one that was
+        # planned for an empty table compares every row with every value.
+        place = "width_bucket(id, changed_ids)"
+        sources, params = [], []
         for name, values in columns.varying.items():
             if name.endswith("_id") or any(isinstance(value, int) for value in values):
-                calls.append(f"unnest(%s::{'uuid' if name.endswith('_id') else 'bigint'}[])")
+                sources.append(f"(%s::{'uuid' if name.endswith('_id') else 'bigint'}[])[{place}]")
                 params.append("{" + dump(values)[1:-1] + "}")
             else:
-                calls.append("json_array_elements_text(%s::json)")
+                sources.append(f"%s::jsonb ->> ({place} - 1)")
                 params.append(dump(values))
-            sources.append(f"new_{name}")
         self.write(
-            f"{self.update_sql(columns, sources)} FROM ROWS FROM ({', '.join(calls)})"
-            f" AS changes(changed_id, {', '.join(sources)}) WHERE id = changed_id",
-            [*columns.shared.values(), *params],
+            f"{self.update_sql(columns, sources)} FROM (SELECT %s::uuid[] AS changed_ids) AS changes"
+            " WHERE id = ANY(changed_ids)",
+            [*params, *columns.shared.values(), *self.among("id", ids)[1]],
         )
 
     def take(self, lane: str, queue: str, limit: int, select: str) -> Sequence[Row]:
@@ -140,10 +181,12 @@ class PostgreSQL(Session):
         if "cursor" not in vars(self):
             self.cursor.execute(f"LISTEN {_CHANNEL}")
         driver = self.connection.connection
+        if not select.select([driver], [], [], timeout)[0]:
+            return []
         with self.connection.wrap_database_errors:
             if self._is_psycopg3:
-                return [note.payload for note in driver.notifies(timeout=timeout, stop_after=1)]
-            select.select([driver], [], [], timeout)
+                driver.pgconn.consume_input()
+                return [note.extra.decode() for note in iter(driver.pgconn.notifies, None)]
             driver.poll()
             lanes = [note.payload for note in driver.notifies]
             driver.notifies.clear()
@@ -155,6 +198,8 @@ def _copy_texts(values: Sequence[Any]) -> Sequence[str]:
     try:
         joined = "".join(values)
     except TypeError:
+        if set(map(type, values)) == {int}:
+            return list(map(str, values))
         return [
             "\\N" if v is None else v.translate(_ESCAPES) if isinstance(v, str) else str(v)
             for v in values

@@ -15,6 +15,7 @@ from django_jobflow.db.session import (
     SLOT,
     TICKET,
     Session,
+    Statement,
 )
 from django_jobflow.rules import flags, lanes
 from django_jobflow.rules.columns import Columns
@@ -45,13 +46,14 @@ def _select(session: Session) -> str:
     return _selects[type(session)]
 
 
-def load(session: Session, ids: Collection[str], lock: bool = False) -> list[Record]:
-    if not ids:
-        return []
+def _loading(session: Session, ids: Collection[str], lock: bool) -> Statement:
     among, params = session.among("id", ids)
     tail = f" ORDER BY id{session.for_update}" if lock else session.latest
-    sql = f"SELECT {_select(session)} FROM {NODE} WHERE {among}{tail}"
-    return list(starmap(Record, session.query(sql, params)))
+    return f"SELECT {_select(session)} FROM {NODE} WHERE {among}{tail}", params
+
+
+def load(session: Session, ids: Collection[str], lock: bool = False) -> list[Record]:
+    return list(starmap(Record, session.query(*_loading(session, ids, lock)))) if ids else []
 
 
 def children(session: Session, ids: Collection[str], which: str, limit: int) -> list[Record]:
@@ -125,23 +127,31 @@ def take(session: Session, lane: str, limit: int) -> list[Record]:
 def lock_head(session: Session, lane: str, due_by: int | None, limit: int) -> list[str]:
     """The jobs of the first tickets in a timer or gate lane."""
     rank = session.connection.ops.quote_name("rank")
-    due = "" if due_by is None else f" AND {rank} = 0 AND due_at <= {due_by:d}"
+    due, times = ("", []) if due_by is None else (f" AND {rank} = 0 AND due_at <= %s", [due_by])
     # A timer is seen again at the next poll, but nothing would bring a skipped gate back.
     lock = session.for_update if due_by is None else session.skip_locked
     sql = (
         f"SELECT {session.id_text('node_id')} FROM {TICKET} WHERE lane = %s{due}"
-        f" ORDER BY {rank}, due_at, {TICKET}.node_id LIMIT {limit:d}{lock}"
+        f" ORDER BY {rank}, due_at LIMIT %s{lock}"
     )
-    return [row[0] for row in session.query(sql, [lane])]
+    return [row[0] for row in session.query(sql, [lane, *times, limit])]
 
 
-def lock_claims(session: Session, ids: Collection[str]) -> dict[str, set[str]]:
+def lock_claims(
+    session: Session, ids: Collection[str], roots: Collection[str] = (), nodes: Collection[str] = ()
+) -> tuple[dict[str, set[str]], list[Record]]:
+    """Lock claims and then roots. Return the jobs of each claim, and the roots and other nodes."""
     among, params = session.among("id", ids)
     sql = (
         f"SELECT {session.id_text('id')} AS _id, jobs FROM {CLAIM}"
         f" WHERE {among} ORDER BY id{session.for_update}"
     )
-    return {claim_id: set(jobs.split(",")) for claim_id, jobs in session.query(sql, params)}
+    loads = [
+        _loading(session, some, lock) for some, lock in ((roots, True), (nodes, False)) if some
+    ]
+    claims, *loaded = session.query_all([(sql, params), *loads])
+    records = [Record(*row) for rows in loaded for row in rows]
+    return {claim_id: set(jobs.split(",")) for claim_id, jobs in claims}, records
 
 
 def insert_claim(session: Session, claim_id: str, worker_id: str, ids: Sequence[str]) -> None:

@@ -14,6 +14,7 @@ from django_jobflow.rules.record import WRITE_ONLY
 M = TypeVar("M", bound=models.Model)
 Row = tuple[Any, ...]
 Params = Sequence[Any]
+Statement = tuple[str, Params]
 
 NODE = "django_jobflow_node"
 TICKET = "django_jobflow_ticket"
@@ -47,7 +48,7 @@ class Session:
             if self.own:
                 self.limit_idle_time()
             yield
-            self.flush()
+            self.end()
 
     @contextmanager
     def writes_only(self) -> Iterator[None]:
@@ -57,6 +58,9 @@ class Session:
 
     def begin(self) -> None:
         """Prepare a transaction that has just been opened."""
+
+    def end(self) -> None:
+        """Finish a transaction's work, just before it is committed."""
 
     def limit_idle_time(self) -> None:
         """Have the server end this transaction if its process freezes while it holds locks."""
@@ -86,6 +90,10 @@ class Session:
         with self.connection.wrap_database_errors:
             rows: Sequence[Row] = self.cursor.cursor.fetchall()
         return rows
+
+    def query_all(self, statements: Sequence[Statement]) -> list[Sequence[Row]]:
+        """Run queries in order, in one round trip if the database can."""
+        return [self.query(*statement) for statement in statements]
 
     def write(self, sql: str, params: Params = ()) -> None:
         """Run a statement, at the latest before the next query or the commit."""
@@ -126,6 +134,7 @@ class Session:
         self.cursor.executemany(self.insert_sql(table, columns.names), list(columns.rows()))
 
     def update_nodes(self, ids: Sequence[str], columns: Columns) -> None:
+        """The ids must be sorted."""
         if columns.varying:
             self.update_each(ids, columns)
         else:
@@ -154,7 +163,7 @@ class Session:
         return (
             f"SELECT {column} FROM {TICKET} WHERE lane = %s"
             f" AND NOT EXISTS (SELECT 1 FROM {PAUSED} WHERE name = %s)"
-            f" ORDER BY {self.connection.ops.quote_name('rank')}, due_at, node_id"
+            f" ORDER BY {self.connection.ops.quote_name('rank')}, due_at"
             f" LIMIT %s{self.skip_locked}"
         )
 

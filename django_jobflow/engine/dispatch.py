@@ -99,10 +99,8 @@ def _store(orders: list[Order]) -> dict[str, str]:
     """Return, for each unique job that was not stored, the id of its twin."""
     match orders:
         case [Order(plan, _, None, None) as order] if queries.is_small(plan) and not plan.empty_ids:
-            session = db.session()
-            with session.writes_only():
-                _insert(session, order)
-            events.dispatched(session, zip(plan.top_ids, order.names, strict=True))
+            db.transact(partial(_insert, order=order), writes_only=True)
+            events.dispatched(zip(plan.top_ids, order.names, strict=True))
             return {}
     try:
         return db.transact(partial(_insert_all, orders))
@@ -120,7 +118,7 @@ def _insert_all(orders: list[Order], session: Session) -> dict[str, str]:
             twins[plan.top_ids[0]] = twin
             continue
         _insert(session, order)
-        events.dispatched(session, zip(plan.top_ids, order.names, strict=True))
+        events.dispatched(zip(plan.top_ids, order.names, strict=True))
         if plan.empty_ids:
             with changing(session) as flow:
                 flow.complete += flow.tree.load_with_ancestors(plan.empty_ids)

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.dispatch import Signal
 
-from django_jobflow import signals
+from django_jobflow import db, signals
 from django_jobflow.db import Session
 from django_jobflow.definition.registry import lookup
 from django_jobflow.errors import UnknownJob
@@ -37,10 +37,10 @@ def send_safely(signal: Signal, sender: object, **details: Any) -> None:
             transaction.set_rollback(True)
 
 
-def dispatched(session: Session, roots: Iterable[tuple[str, str]]) -> None:
+def dispatched(roots: Iterable[tuple[str, str]]) -> None:
     if signals.dispatched.receivers:
         for node_id, name in roots:
-            session.connection.on_commit(partial(send, signals.dispatched, node_id, name))
+            db.connection().on_commit(partial(send, signals.dispatched, node_id, name))
 
 
 def written(session: Session, nodes: Sequence[Record], before: list[Record]) -> None:

@@ -9,12 +9,14 @@ from django_jobflow.engine import grow, limits
 from django_jobflow.engine.flow import Flow
 from django_jobflow.engine.retries import Retries
 from django_jobflow.engine.settle import changing
+from django_jobflow.engine.tree import Tree
 from django_jobflow.rules import flags
 from django_jobflow.rules.names import STEP, SUCCEEDED, WAITING
 from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.record import Record, Report, dump, read_report
 
 _NEEDS_LOCK = flags.HAS_CALLBACKS | flags.UNIQUE | flags.LIMITED
+_RETURNED, _RUNNING = Event.RETURNED, Event.RUNNING
 
 
 def finish(session: Session, outcomes: Sequence[Outcome], worker: str | None) -> list[Outcome]:
@@ -25,22 +27,7 @@ def finish(session: Session, outcomes: Sequence[Outcome], worker: str | None) ->
 
 def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[Outcome]:
     tree = flow.tree
-    outcomes = _fence(tree.session, outcomes)
-    # A plain success changes only columns that the claim owns, so its row need not be read again.
-    plain: list[Record] = []
-    others: list[Record] = []
-    for outcome in outcomes:
-        grows = outcome.continuation or outcome.additions
-        is_plain = outcome.event is Event.RETURNED and not outcome.marked and not grows
-        (plain if is_plain and not outcome.job.flags & _NEEDS_LOCK else others).append(outcome.job)
-    inner = [job for job in plain if job.parent_id]
-    tree.lock({job.root_id or job.id for job in inner + others})
-    tree.assume(plain)
-    near = {
-        node_id for job in inner + others for node_id in (job.parent_id, job.next_id) if node_id
-    }
-    tree.load_with_ancestors(near | {job.id for job in others})
-
+    outcomes = _lock_and_load(tree, outcomes)
     jobs = [tree.nodes[outcome.job.id] for outcome in outcomes]
     for job, outcome in zip(jobs, outcomes, strict=True):
         if outcome.started_at and job.status == WAITING:
@@ -51,7 +38,7 @@ def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[
     retries = Retries(flow, worker)
     started = []
     for job, outcome in zip(jobs, outcomes, strict=True):
-        if outcome.event is Event.RETURNED:
+        if outcome.event is _RETURNED:
             _succeed(flow, job, outcome)
         elif outcome.event is not Event.RUNNING:
             retries.decide(job, outcome)
@@ -63,14 +50,42 @@ def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[
     return outcomes
 
 
-def _fence(session: Session, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    claims = queries.lock_claims(session, {outcome.claim_id for outcome in outcomes})
+def _lock_and_load(tree: Tree, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Return the outcomes whose claims still list their jobs."""
+    plain, others = _split(outcomes)
+    inner = [job for job in plain if job.parent_id] + others
+    roots = {job.root_id or job.id for job in inner}
+    near = {job.parent_id for job in inner} | {job.next_id for job in inner}
+    near_ids = {*filter(None, near), *(job.id for job in others)}
+    claim_ids = {outcome.claim_id for outcome in outcomes}
+    claims, nodes = queries.lock_claims(tree.session, claim_ids, roots, near_ids - roots)
+    valid = _fence(tree.session, outcomes, claims)
+    tree.keep(nodes)
+    tree.assume(plain if len(valid) == len(outcomes) else _split(valid)[0])
+    tree.load_with_ancestors([node.id for node in nodes])
+    return valid
+
+
+def _split(outcomes: Sequence[Outcome]) -> tuple[list[Record], list[Record]]:
+    """A plain success changes only columns that the claim owns, so its row is not read again."""
+    plain: list[Record] = []
+    others: list[Record] = []
+    for outcome in outcomes:
+        job, grows = outcome.job, outcome.continuation or outcome.additions
+        is_plain = outcome.event is _RETURNED and not (outcome.marked or grows)
+        (plain if is_plain and not job.flags & _NEEDS_LOCK else others).append(job)
+    return plain, others
+
+
+def _fence(
+    session: Session, outcomes: Sequence[Outcome], claims: dict[str, set[str]]
+) -> list[Outcome]:
     sizes = {claim_id: len(jobs) for claim_id, jobs in claims.items()}
     valid = []
     for outcome in outcomes:
-        if outcome.job.id in (held := claims.get(outcome.claim_id, set())):
+        if (held := claims.get(outcome.claim_id)) and outcome.job.id in held:
             valid.append(outcome)
-            if outcome.event is not Event.RUNNING:
+            if outcome.event is not _RUNNING:
                 held.remove(outcome.job.id)
     for claim_id, held in claims.items():
         if len(held) < sizes[claim_id]:

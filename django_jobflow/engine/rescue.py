@@ -60,7 +60,7 @@ def expire(run_id: UUID) -> bool:
 
 def release(claim_id: str, event: Event, worker: str | None, session: Session) -> None:
     """Record `event` for every job that a claim still lists."""
-    held = queries.lock_claims(session, [claim_id]).get(claim_id, set())
+    held = queries.lock_claims(session, [claim_id])[0].get(claim_id, set())
     outcomes = [
         Outcome(job, claim_id, event, marked=True)
         for page in queries.pages(sorted(held))

@@ -1,6 +1,8 @@
 """Puts tickets in their lanes, and sees that somebody will look there."""
 
 from collections.abc import Iterable
+from itertools import count
+from operator import add
 
 from django_jobflow.db import Session, queries
 from django_jobflow.db.session import SLOT
@@ -8,11 +10,14 @@ from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
 
 
-def issue(session: Session, groups: Iterable[Columns]) -> set[str]:
+def issue(session: Session, groups: Iterable[Columns], turn: int = 0) -> set[str]:
     """Store tickets. Return their lanes, for `announce`."""
     used: set[str] = set()
     for columns in groups:
-        queries.insert_tickets(session, columns)
+        # A microsecond apart, so that those which are due together keep their order.
+        times = list(map(add, columns.column("due_at"), count(turn)))
+        turn += columns.size
+        queries.insert_tickets(session, columns.replacing("due_at", times))
         used.update(columns.varying.get("lane") or [columns.shared["lane"]])
     if gates := [lane.removeprefix(lanes.GATE) for lane in used if lane.startswith(lanes.GATE)]:
         # A slot that is already free makes a worker look at the gate, with no lock taken here.

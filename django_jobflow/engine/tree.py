@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 from uuid import UUID
 
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ class Tree:
         self._assumed: set[str] = set()
         self._ledger = Ledger()
 
-    def _keep(self, loaded: Iterable[Record]) -> list[Record]:
+    def keep(self, loaded: Iterable[Record]) -> list[Record]:
         kept = []
         for node in loaded:
             if node.id not in self.nodes:
@@ -45,13 +46,13 @@ class Tree:
     def assume(self, jobs: list[Record]) -> list[Record]:
         """Take claimed jobs as they were read then. Only columns their holder owns may change."""
         self._assumed.update(job.id for job in jobs)
-        return self._keep(jobs)
+        return self.keep(jobs)
 
     def lock(self, root_ids: Collection[str]) -> list[Record]:
         return [
             root
             for page in pages(sorted(root_ids))
-            for root in self._keep(queries.load(self.session, page, lock=True))
+            for root in self.keep(queries.load(self.session, page, lock=True))
         ]
 
     def lock_around(self, node_id: str) -> Record:
@@ -64,7 +65,7 @@ class Tree:
 
     def load(self, ids: Collection[str]) -> list[Record]:
         for page in pages([node_id for node_id in ids if node_id not in self.nodes]):
-            self._keep(queries.load(self.session, page))
+            self.keep(queries.load(self.session, page))
         return [self.nodes[node_id] for node_id in ids if node_id in self.nodes]
 
     def load_with_ancestors(self, ids: Collection[str]) -> list[Record]:
@@ -82,7 +83,7 @@ class Tree:
         for group in pages([parent.id for parent in parents]):
             found = queries.children(self.session, group, which, PAGE + 1)
             if len(found) <= PAGE:
-                yield self._keep(found)
+                yield self.keep(found)
                 continue
             for ids in pages(queries.child_ids(self.session, group, which)):
                 known = self.nodes.keys() & ids
@@ -151,7 +152,8 @@ class Tree:
 
     def _issue(self) -> None:
         if self._tickets:
-            self.lanes |= tickets.issue(self.session, map(Columns.of, pages(self._tickets)))
+            groups = map(Columns.of, pages(self._tickets))
+            self.lanes |= tickets.issue(self.session, groups, len(self.issued))
             self.issued += [ticket.node_id for ticket in self._tickets]
             self._tickets = []
 
@@ -169,6 +171,7 @@ class Tree:
             if node != stored[node.id]:
                 groups[node.id in assumed, node.kind, node.status].append(node)
         for group in groups.values():
+            group.sort(key=attrgetter("id"))
             for page in pages(group):
                 ids = [node.id for node in page]
                 before = [stored[node_id] for node_id in ids]

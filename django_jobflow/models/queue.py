@@ -16,9 +16,7 @@ class Ticket(models.Model):
 
     class Meta:
         default_permissions = ()
-        indexes = [
-            models.Index(fields=["lane", "rank", "due_at", "node_id"], name="jobflow_ticket_order")
-        ]
+        indexes = [models.Index(fields=["lane", "rank", "due_at"], name="jobflow_ticket_order")]
 
     def __str__(self) -> str:
         return f"{self.node_id} in {self.lane}"

@@ -43,5 +43,9 @@ class Columns(msgspec.Struct):
     def column(self, name: str) -> Sequence[Any]:
         return self.varying.get(name) or [self.shared[name]] * self.size
 
+    def replacing(self, name: str, values: Sequence[Any]) -> "Columns":
+        shared = {key: value for key, value in self.shared.items() if key != name}
+        return Columns(self.size, shared, {**self.varying, name: values})
+
     def rows(self) -> Iterator[tuple[Any, ...]]:
         return zip(*map(self.column, self.names), strict=True)

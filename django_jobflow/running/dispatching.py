@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
+import msgspec
+
 from django_jobflow import db
 from django_jobflow.definition.work import Work, require_work
 from django_jobflow.engine import dispatch as engine
@@ -26,7 +28,7 @@ def dispatch_many(jobs: Iterable[Work], owner: Any = None) -> list[UUID]:
     works = (
         work if isinstance(work, Work) else require_work(work, "dispatch_many()") for work in jobs
     )
-    return list(map(UUID, engine.dispatch_many(works, key_of(owner))))
+    return msgspec.convert(engine.dispatch_many(works, key_of(owner)), list[UUID])
 
 
 def dispatch_sync(work: Work, owner: Any, id: UUID | str | None) -> Run:
