@@ -14,6 +14,7 @@ _ROWS, _CHARACTERS = 200, 1_000_000  # in one statement, which max_allowed_packe
 
 class MySQL(Session):
     clock_sql = "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
+    quote = "`"
     _idle_limited = False
 
     @contextmanager

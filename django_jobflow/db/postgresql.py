@@ -4,6 +4,7 @@ import io
 import select
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 from django.db import Error, transaction
@@ -133,7 +134,7 @@ class PostgreSQL(Session):
 
     def insert(self, table: str, columns: Columns) -> None:
         if columns.size < BULK_FROM:
-            params = [value for row in columns.rows() for value in row]
+            params = list(chain.from_iterable(columns.rows()))
             self.write(self.insert_sql(table, columns.names, columns.size), params)
             return
         self.flush()
@@ -161,7 +162,7 @@ class PostgreSQL(Session):
                 sources.append(f"%s::jsonb ->> ({place} - 1)")
                 params.append(dump(values))
         self.write(
-            f"{self.update_sql(columns, sources)} FROM (SELECT %s::uuid[] AS changed_ids) AS changes"
+            f"{self.update_sql(columns, sources)} FROM (SELECT %s::uuid[] AS changed_ids) AS given"
             " WHERE id = ANY(changed_ids)",
             [*params, *columns.shared.values(), *self.among("id", ids)[1]],
         )

@@ -126,7 +126,7 @@ def take(session: Session, lane: str, limit: int) -> list[Record]:
 
 def lock_head(session: Session, lane: str, due_by: int | None, limit: int) -> list[str]:
     """The jobs of the first tickets in a timer or gate lane."""
-    rank = session.connection.ops.quote_name("rank")
+    rank = f"{session.quote}rank{session.quote}"
     due, times = ("", []) if due_by is None else (f" AND {rank} = 0 AND due_at <= %s", [due_by])
     # A timer is seen again at the next poll, but nothing would bring a skipped gate back.
     lock = session.for_update if due_by is None else session.skip_locked
@@ -173,7 +173,7 @@ class Survey(NamedTuple):
 
 
 def survey(session: Session) -> Survey:
-    rank = session.connection.ops.quote_name("rank")
+    rank = f"{session.quote}rank{session.quote}"
     rows = session.query(
         f"SELECT lane, 0 FROM ({session.lanes_sql(lanes.SOLO, 'r')}) AS used"
         f" WHERE SUBSTR(lane, {len(lanes.READY) + 1}) NOT IN (SELECT name FROM {PAUSED})"

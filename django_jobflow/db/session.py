@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, TypeVar
 
 from django.db import Error, models, transaction
@@ -26,8 +26,16 @@ SLOT = "django_jobflow_slot"
 BULK_FROM = 20  # Fewer rows than this are inserted with one plain statement.
 
 
+@lru_cache(maxsize=256)
+def _insert_sql(table: str, names: tuple[str, ...], rows: int, quote: str) -> str:
+    columns = ", ".join(f"{quote}{name}{quote}" for name in names)
+    row = f"({', '.join(['%s'] * len(names))})"
+    return f"INSERT INTO {table} ({columns}) VALUES {', '.join([row] * rows)}"
+
+
 class Session:
     clock_sql: ClassVar[str]
+    quote: ClassVar[str] = '"'
     for_update: ClassVar[str] = " FOR UPDATE"
     skip_locked: ClassVar[str] = " FOR UPDATE SKIP LOCKED"
     one_writer: ClassVar[bool] = False
@@ -126,9 +134,7 @@ class Session:
         return ""
 
     def insert_sql(self, table: str, names: Sequence[str], rows: int = 1) -> str:
-        columns = ", ".join(map(self.connection.ops.quote_name, names))
-        row = f"({', '.join(['%s'] * len(names))})"
-        return f"INSERT INTO {table} ({columns}) VALUES {', '.join([row] * rows)}"
+        return _insert_sql(table, tuple(names), rows, self.quote)
 
     def insert(self, table: str, columns: Columns) -> None:
         self.cursor.executemany(self.insert_sql(table, columns.names), list(columns.rows()))
@@ -163,7 +169,7 @@ class Session:
         return (
             f"SELECT {column} FROM {TICKET} WHERE lane = %s"
             f" AND NOT EXISTS (SELECT 1 FROM {PAUSED} WHERE name = %s)"
-            f" ORDER BY {self.connection.ops.quote_name('rank')}, due_at"
+            f" ORDER BY {self.quote}rank{self.quote}, due_at"
             f" LIMIT %s{self.skip_locked}"
         )
 

@@ -1,5 +1,7 @@
 """Collects new nodes into a plan, at little memory for each."""
 
+from operator import attrgetter
+
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.counts import Ledger
 from django_jobflow.rules.lanes import Ticket, ticket_for
@@ -7,6 +9,7 @@ from django_jobflow.rules.outcome import Plan
 from django_jobflow.rules.record import Record
 
 _CHUNK = 5_000
+_parent_id = attrgetter("parent_id")
 
 
 class Draft:
@@ -33,7 +36,8 @@ class Draft:
 
     def _pack(self, nodes: list[Record]) -> None:
         if nodes:
-            self._ledger.enter(nodes)
+            if inner := list(filter(_parent_id, nodes)):
+                self._ledger.enter(inner)
             self.plan.nodes.append(Columns.of(nodes))
         if self._tickets:
             self.plan.tickets.append(Columns.of(self._tickets))
@@ -41,8 +45,8 @@ class Draft:
 
     def close(self) -> Plan:
         self._pack(self._leaves)
-        parents = list(self._parents.values())
-        self._ledger.enter(parents)
+        if parents := list(self._parents.values()):
+            self._ledger.enter(parents)
         self.plan.moves = self._ledger.post(self._parents)
         for start in range(0, len(parents), _CHUNK):
             self.plan.nodes.append(Columns.of(parents[start : start + _CHUNK]))

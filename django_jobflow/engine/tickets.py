@@ -15,9 +15,11 @@ def issue(session: Session, groups: Iterable[Columns], turn: int = 0) -> set[str
     used: set[str] = set()
     for columns in groups:
         # A microsecond apart, so that those which are due together keep their order.
-        times = list(map(add, columns.column("due_at"), count(turn)))
+        if turn or columns.size > 1:
+            times = list(map(add, columns.column("due_at"), count(turn)))
+            columns = columns.replacing("due_at", times)
         turn += columns.size
-        queries.insert_tickets(session, columns.replacing("due_at", times))
+        queries.insert_tickets(session, columns)
         used.update(columns.varying.get("lane") or [columns.shared["lane"]])
     if gates := [lane.removeprefix(lanes.GATE) for lane in used if lane.startswith(lanes.GATE)]:
         # A slot that is already free makes a worker look at the gate, with no lock taken here.

@@ -4,6 +4,8 @@ The rows of a group agree in most columns, and comparing whole columns is done a
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
+from operator import ne
 from typing import Any, Self
 
 import msgspec
@@ -20,11 +22,9 @@ class Columns(msgspec.Struct):
         """The columns of `rows` that differ from those of `baseline`."""
         names, size = rows[0].__struct_fields__, len(rows)
         if size == 1:
-            pairs = zip(names, astuple(rows[0]), strict=True)
-            if not baseline:
-                return cls(1, dict(pairs), {})
-            olds = astuple(baseline[0])
-            return cls(1, {k: v for (k, v), old in zip(pairs, olds, strict=True) if v != old}, {})
+            values = astuple(rows[0])
+            wanted = map(ne, values, astuple(baseline[0])) if baseline else repeat(True)
+            return cls(1, dict(compress(zip(names, values, strict=True), wanted)), {})
         columns = cls(size, {}, {})
         old_columns = zip(*map(astuple, baseline), strict=True)
         for name, values in zip(names, zip(*map(astuple, rows), strict=True), strict=True):
@@ -48,4 +48,6 @@ class Columns(msgspec.Struct):
         return Columns(self.size, shared, {**self.varying, name: values})
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        if not self.varying:
+            return repeat(tuple(self.shared.values()), self.size)
         return zip(*map(self.column, self.names), strict=True)

@@ -45,7 +45,6 @@ class Counts(NamedTuple):
 
 
 NOTHING = Counts()
-state_of = attrgetter("kind", "role", "status", "tries", "flags", "weight", "report")
 _place_and_state = attrgetter(
     "parent_id", "kind", "role", "status", "tries", "flags", "weight", "report"
 )
@@ -100,6 +99,8 @@ class Ledger:
 
     def post(self, nodes: Mapping[str, Record]) -> dict[str, Counts]:
         """Update the counts of `nodes`, deepest first. Return the moves that are due to others."""
+        if not self._states and not self._moves:
+            return {}
         for (parent_id, *state), times in self._states.items():
             if parent_id and times:
                 self.move(parent_id, share(*state), times)
