@@ -11,7 +11,6 @@ from django.utils import translation
 from django.utils.module_loading import import_string
 
 from django_jobflow.conf import conf
-from django_jobflow.definition.job import Job
 from django_jobflow.errors import EncodingError
 
 
@@ -22,7 +21,7 @@ class Middleware:
         """Called at dispatch. Return a JSON value to store with each job, or None."""
         return None
 
-    def wrap(self, job: Job, captured: Any) -> AbstractContextManager[Any]:
+    def wrap(self, captured: Any) -> AbstractContextManager[Any]:
         """Return a context manager to run the job in. `captured` may be None."""
         return nullcontext()
 
@@ -33,7 +32,7 @@ class LanguageMiddleware(Middleware):
     def capture(self) -> str | None:
         return translation.get_language()
 
-    def wrap(self, job: Job, captured: Any) -> AbstractContextManager[Any]:
+    def wrap(self, captured: Any) -> AbstractContextManager[Any]:
         return translation.override(captured) if captured else nullcontext()
 
 
@@ -55,12 +54,12 @@ def capture() -> dict[str, Any] | None:
 
 
 @contextmanager
-def around(job: Job, captured: dict[str, Any] | None) -> Iterator[None]:
+def around(captured: dict[str, Any] | None) -> Iterator[None]:
     """Middleware may replace the job's exception, but not hide it."""
     raised = None
     with ExitStack() as stack:
         for path in conf().MIDDLEWARE:
-            stack.enter_context(_instance(path).wrap(job, (captured or {}).get(path)))
+            stack.enter_context(_instance(path).wrap((captured or {}).get(path)))
         try:
             yield
         except BaseException as error:

@@ -12,6 +12,7 @@ from uuid import UUID, uuid5
 from django.db import transaction
 
 from django_jobflow import db
+from django_jobflow.db import queries
 from django_jobflow.definition.job import Job
 from django_jobflow.definition.options import Options
 from django_jobflow.definition.watcher import Watcher
@@ -134,12 +135,13 @@ class Context:
 
     @cached_property
     @on_job_thread
-    def enclosing(self) -> tuple[Node, tuple[str, ...]] | None:
+    def enclosing(self) -> tuple[Record, tuple[str, ...]] | None:
         """The nearest pipeline, and the jobs between: this one, and those that it continues."""
         jobs: list[str] = []
         for node in _path_up(nodes().get(pk=self.id)):
             if node.kind != JOB:
-                return None if read_spec(self.record.spec).target else (node, tuple(jobs))
+                [pipeline] = queries.load(db.session(), [db.key(node.id)])
+                return None if read_spec(self.record.spec).target else (pipeline, tuple(jobs))
             if node.role != STEP:
                 break
             jobs.append(db.key(node.id))

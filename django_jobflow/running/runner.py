@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction
-from django.db import OperationalError, transaction
+from django.db import Error, transaction
 from msgspec.structs import replace
 
 from django_jobflow import db, signals
 from django_jobflow.conf import conf
-from django_jobflow.db import Session, queries
+from django_jobflow.db import Session
 from django_jobflow.db.clock import offset
 from django_jobflow.definition import middleware
 from django_jobflow.definition.job import Job
@@ -21,7 +21,7 @@ from django_jobflow.definition.work import Work
 from django_jobflow.engine import checkpoint, events
 from django_jobflow.engine.finish import finish
 from django_jobflow.engine.planner import Planner
-from django_jobflow.errors import UnknownJob
+from django_jobflow.errors import Snooze, UnknownJob
 from django_jobflow.rules import flags
 from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.record import Record, read_spec
@@ -32,6 +32,7 @@ from django_jobflow.watching.run import watch
 
 _HOOKS = flags.CALLS_FAILED | flags.CALLS_COMPENSATE
 _COMPENSATION_RETRIES = 5
+_OUTAGE_PAUSE = 1  # seconds
 
 
 def run(context: Context) -> Outcome:
@@ -72,14 +73,19 @@ def options_of(record: Record, jobtype: JobType) -> Options:
 def load(context: Context, jobtype: JobType) -> Job:
     """The job as its try starts: with its latest checkpoint, or else as it was dispatched."""
     record, args = context.record, context.record.args
-    if record.flags & _HOOKS:
-        args = checkpoint.latest(record.id) or checkpoint.arguments(
-            read_spec(record.spec).target or ""
-        )
-    elif record.tries or record.flags & flags.ALONE:
-        args = checkpoint.latest(record.id) or args
-    if args is None:
-        args = checkpoint.dispatched(record.id)
+    try:
+        if record.flags & _HOOKS:
+            args = checkpoint.latest(record.id) or checkpoint.arguments(
+                read_spec(record.spec).target or ""
+            )
+        elif record.tries or record.flags & flags.ALONE:
+            args = checkpoint.latest(record.id) or args
+        if args is None:
+            args = checkpoint.dispatched(record.id)
+    except Error as error:
+        if db.session().is_passing(error):  # The job's own code has not run yet.
+            raise Snooze(_OUTAGE_PAUSE) from error
+        raise
     context.job = job = jobtype.decode(args)
     job._context = context
     return job
@@ -114,8 +120,7 @@ def _call(context: Context, job: Job, asks_job: bool) -> Outcome:
             outcome.event = Event.STOPPED
             return outcome
     if context.added and context.enclosing:
-        pipeline, added_by = context.enclosing
-        under = queries.load(db.session(), [db.key(pipeline.id)])[0]
+        under, added_by = context.enclosing
         outcome.additions = Planner(record.flags & flags.SYNC).steps(context.added, under, added_by)
     if isinstance(value, Work):
         outcome.continuation = Planner(record.flags & flags.SYNC).steps(
@@ -142,9 +147,10 @@ def _call_hook(context: Context, job: Job) -> Work | None:
 def _atomically(context: Context, jobtype: JobType) -> Outcome:
     """Commit the job's writes together with its success, or not at all."""
     record, claim_id = context.record, context.claim_id
-    booking, outermost = False, db.session().own
+    in_job, booking, outermost = False, False, db.session().own
     try:
         with transaction.atomic():
+            in_job = True
             if outermost:
                 transaction.on_commit(context.host.committed)
             outcome = _try(context, jobtype)
@@ -155,11 +161,11 @@ def _atomically(context: Context, jobtype: JobType) -> Outcome:
             if not db.transact(partial(_book, context, outcome, outermost)):
                 transaction.set_rollback(True)  # Another worker has taken the job over.
                 return Outcome(record, claim_id, Event.INTERRUPTED)
-    except OperationalError:
-        if not booking:
+    except Error as error:
+        if (in_job and not booking) or not db.session().is_passing(error):
             raise
         # The job did no wrong. If the commit did go through, the claim will refuse this.
-        return Outcome(record, claim_id, Event.SNOOZED, delay=0)
+        return Outcome(record, claim_id, Event.SNOOZED, delay=0 if booking else _OUTAGE_PAUSE)
     return Outcome(record, claim_id, Event.RECORDED)
 
 

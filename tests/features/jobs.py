@@ -77,7 +77,7 @@ class Tenancy(Middleware):
         return tenant.get()
 
     @contextmanager
-    def wrap(self, job, captured):
+    def wrap(self, captured):
         token = tenant.set(captured)
         try:
             yield

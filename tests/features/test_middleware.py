@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("db")
 
 class Outer(Middleware):
     @contextmanager
-    def wrap(self, job, captured):
+    def wrap(self, captured):
         write(f"{type(self).__name__} in")
         try:
             yield
@@ -29,13 +29,13 @@ class Inner(Outer):
 
 
 class Refusing(Middleware):
-    def wrap(self, job, captured):
+    def wrap(self, captured):
         raise PermissionError("closed")
 
 
 class Swallowing(Middleware):
     @contextmanager
-    def wrap(self, job, captured):
+    def wrap(self, captured):
         try:
             yield
         except ValueError:
