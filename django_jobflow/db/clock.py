@@ -1,5 +1,6 @@
 """The database's clock, which every host agrees on, read without a query each time."""
 
+from math import inf
 from time import perf_counter_ns
 
 from django_jobflow.db.access import session
@@ -7,7 +8,7 @@ from django_jobflow.rules.record import SECOND
 
 _READ_EVERY = 30 * SECOND
 _offset = 0
-_read_at: int | None = None
+_read_at: float | None = None
 
 
 def ticks() -> int:
@@ -31,9 +32,9 @@ def offset(may_query: bool = True) -> int:
 
 
 def adopt(known_offset: int) -> None:
-    """Take the offset from another process of this host."""
+    """Take the offset from another process of this host, and leave it to that one to renew."""
     global _offset, _read_at
-    _offset, _read_at = known_offset, ticks()
+    _offset, _read_at = known_offset, inf
 
 
 def now() -> int:

@@ -24,6 +24,7 @@ from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
 
 _CHANNEL = "django_jobflow"
+_IDLE_TOO_LONG = "25P03"
 _CONFLICTS = {"40001", "40P01", "55P03"}  # serialization failure, deadlock, lock timeout
 _NOT_PREPARED = "26000"
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -37,6 +38,10 @@ BEGIN = "; ".join(
         "SET LOCAL plan_cache_mode = force_generic_plan",
     ]
 )
+
+
+def _state(error: Error) -> str | None:
+    return getattr(getattr(error.__cause__, "diag", None), "sqlstate", None)
 
 
 class PostgreSQL(Session):
@@ -79,8 +84,11 @@ class PostgreSQL(Session):
     def tidy(self) -> None:
         self.cursor.execute(f"VACUUM (SKIP_LOCKED, TRUNCATE OFF) {TICKET}, {CLAIM}")
 
+    def is_passing(self, error: Error) -> bool:
+        return super().is_passing(error) or _state(error) == _IDLE_TOO_LONG
+
     def is_conflict(self, error: Error) -> bool:
-        state = getattr(getattr(error.__cause__, "diag", None), "sqlstate", None)
+        state = _state(error)
         if state == _NOT_PREPARED and self._prepared:
             self._prepared.give_up()
             return True

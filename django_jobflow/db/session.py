@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, TypeVar
 
-from django.db import Error, models, transaction
+from django.db import Error, InterfaceError, OperationalError, models, transaction
 
 from django_jobflow.conf import conf
 from django_jobflow.rules.columns import Columns
@@ -43,7 +43,10 @@ class Session:
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
-        self.own: bool = not connection.in_atomic_block and connection.get_autocommit()
+        # get_autocommit() would connect, and error handlers make sessions during an outage.
+        usual = connection.settings_dict["AUTOCOMMIT"]
+        autocommit = connection.autocommit if connection.connection else usual
+        self.own: bool = autocommit and not connection.in_atomic_block
 
     @cached_property
     def cursor(self) -> Any:
@@ -88,6 +91,10 @@ class Session:
 
     def tidy(self) -> None:
         """Reclaim the room of claimed tickets, where the database is slow to."""
+
+    def is_passing(self, error: Error) -> bool:
+        """Whether the connection or a lock was at fault, and not what was asked of it."""
+        return isinstance(error, OperationalError | InterfaceError)
 
     def is_conflict(self, error: Error) -> bool:
         """Whether the transaction lost a race for locks, and may simply be repeated."""
