@@ -1,0 +1,1 @@
+"""Runs random pipelines while workers and servers fail, and then checks what happened."""
