@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
 from uuid import UUID
 
+from django.db.models import Q
 from msgspec.structs import asdict
 
 from django_jobflow import db
@@ -23,7 +23,7 @@ from django_jobflow.rules.counts import read_counts
 from django_jobflow.rules.names import EXPIRED, FAILED, FINAL, JOB, RUNNING, WATCH
 from django_jobflow.rules.record import Record, has_steps, read_error, read_report, read_spec
 from django_jobflow.watching import figures
-from django_jobflow.watching.nodes import nodes, steps_of
+from django_jobflow.watching.nodes import among, nodes, steps_of
 from django_jobflow.watching.results import result_of
 from django_jobflow.watching.snapshot import Snapshot, snapshots
 from django_jobflow.watching.waiting import waiting_for
@@ -131,28 +131,26 @@ class Run:
     def failures(self) -> list["Run"]:
         """The outermost steps below this run that failed or expired."""
 
-        def holds_more(node: Node) -> bool:
+        def holds_some(node: Node) -> bool:
             below = read_counts(node.counts)
-            return node.status not in (FAILED, EXPIRED) and below.failed + below.expired > 0
+            return below.failed + below.expired > 0
 
-        return self._below(lambda node: node.status in (FAILED, EXPIRED), holds_more)
+        found, level = [], [self.node]
+        steps = nodes().filter(position__gte=0).order_by("position")
+        steps = steps.filter(Q(status__in=(FAILED, EXPIRED)) | Q(counts__isnull=False))
+        while level := list(among(steps, "parent_id", [n.id for n in level if holds_some(n)])):
+            found += [Run(node) for node in level if node.status in (FAILED, EXPIRED)]
+            level = [node for node in level if node.status not in (FAILED, EXPIRED)]
+        return found
 
     @property
     def undone(self) -> list["Run"]:
         """The jobs whose `compensate()` has succeeded."""
         if self.node.flags & flags.UNDONE and not has_steps(self.node):
             return [self]
-        return self._below(
-            lambda node: bool(node.flags & flags.UNDONE),
-            lambda node: read_counts(node.counts).undone > 0,
-        )
-
-    def _below(self, pick: Callable[[Node], bool], enter: Callable[[Node], bool]) -> list["Run"]:
         found, level = [], [self.node]
-        while level:
-            steps = list(steps_of(level))
-            found += [Run(node) for node in steps if pick(node)]
-            level = [node for node in steps if enter(node)]
+        while level := list(steps_of(node for node in level if read_counts(node.counts).undone)):
+            found += [Run(node) for node in level if node.flags & flags.UNDONE]
         return found
 
     @property

@@ -5,6 +5,7 @@ from collections import defaultdict
 from django_jobflow import db
 from django_jobflow.models import Node, Ticket
 from django_jobflow.rules import flags
+from tests.model.nodes import BAD
 
 COLUMNS = ("id", "parent_id", "kind", "role", "status", "tries", "flags", "cause_id")
 
@@ -34,6 +35,22 @@ class Stored:
             if wanted != found:
                 return f"{node} should be {wanted}, not {found}"
         return None
+
+
+def expected_view(job):
+    """What the model says that a job should see while it runs."""
+    host, cause = list(job.above())[-1].parent, None
+    if host and host.status in BAD:
+        culprit = host.cause or host
+        holders = [host.steps.index(n) for n in culprit.above() if n.holder is host]
+        cause = culprit.id, holders[0] if holders else None
+    result = job.target.result if job.method == "compensate" else None
+    return job.label, job.method, job.failed_tries + 1, result, job.previous, cause
+
+
+def failures(node):
+    for step in node.steps:
+        yield from [step.id] if step.status in BAD else failures(step)
 
 
 def drawing(node, indent=""):

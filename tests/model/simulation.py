@@ -22,8 +22,7 @@ from django_jobflow.running import runner
 from django_jobflow.running.context import Context
 from django_jobflow.running.verdict import verdict
 from tests.model import events
-from tests.model.comparison import Stored, drawing
-from tests.model.nodes import BAD
+from tests.model.comparison import Stored, drawing, expected_view, failures
 from tests.model.rules import settle
 from tests.model.trees import Trees, script
 from tests.recount import check_counters
@@ -76,17 +75,6 @@ class Host:
     started_at = staticmethod(db.now)
 
 
-def expected_view(job):
-    """What the model says that a job should see while it runs."""
-    host, cause = list(job.above())[-1].parent, None
-    if host and host.status in BAD:
-        culprit = host.cause or host
-        holders = [host.steps.index(n) for n in culprit.above() if n.holder is host]
-        cause = culprit.id, holders[0] if holders else None
-    result = job.target.result if job.method == "compensate" else None
-    return job.label, job.method, job.failed_tries + 1, result, job.previous, cause
-
-
 class Simulation:
     def __init__(self, seed):
         self.random = random = Random(seed)
@@ -116,6 +104,9 @@ class Simulation:
         assert self.is_over(), drawing(self.root)
         check_counters(finished=True)
         assert self.run.wait(0).result == self.root.result
+        below = list(self.root.below())
+        assert {db.key(run.id) for run in self.run.undone} == {n.id for n in below if n.undone}
+        assert {db.key(run.id) for run in self.run.failures} == set(failures(self.root))
 
     def is_over(self):
         return all(node.ended for node in self.root.everything())

@@ -8,7 +8,7 @@ from django_jobflow.db import queries
 from django_jobflow.engine import draft, tree
 from tests.model.simulation import Simulation
 
-FIRST, LAST = map(int, os.environ.get("JOBFLOW_SEEDS", "0-39").split("-"))
+FIRST, LAST = map(int, os.environ.get("JOBFLOW_SEEDS", "0-59").split("-"))
 
 
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
