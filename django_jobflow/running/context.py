@@ -78,6 +78,10 @@ class Context:
         return UUID(self.record.id)
 
     @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
     def try_index(self) -> int:
         return self.record.failed_tries + 1
 

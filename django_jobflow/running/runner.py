@@ -96,15 +96,14 @@ def _try(context: Context, jobtype: JobType) -> Outcome:
     asks_job = "is_expired" in jobtype.overrides and not record.flags & _HOOKS
     if record.spec and not asks_job and context.expired():
         return Outcome(record, context.claim_id, Event.EXPIRED)
-    if conf().MIDDLEWARE:
-        job = load(context, jobtype)
-        with middleware.around(job, read_spec(record.spec).context):
-            return _call(context, job, asks_job)
-    return _call(context, load(context, jobtype), asks_job)
+    if conf().MIDDLEWARE:  # Around the loading too: a tenant decides which row a key means.
+        with middleware.around(read_spec(record.spec).context):
+            return _call(context, jobtype, asks_job)
+    return _call(context, jobtype, asks_job)
 
 
-def _call(context: Context, job: Job, asks_job: bool) -> Outcome:
-    record, jobtype = context.record, job._type
+def _call(context: Context, jobtype: JobType, asks_job: bool) -> Outcome:
+    record, job = context.record, load(context, jobtype)
     if asks_job and job.is_expired():
         return Outcome(record, context.claim_id, Event.EXPIRED)
     if signals.started.receivers:

@@ -152,3 +152,20 @@ def test_a_worker_restores_context_and_labels_its_log(processes, use):
     worker = processes.worker(settings=settings)
     assert (run.wait(60).result, nobody.wait(60).result) == ("acme", None)
     worker.wait_for_output(f"[{run.name} {run.id}] Looking up the tenant")
+
+
+class Loaded(Job):
+    def deserialize(self, data):
+        write(f"loaded for {tenant.get()}")
+
+    def handle(self):
+        pass
+
+
+def test_arguments_are_loaded_inside_the_middleware(settings, drain):
+    settings.JOBFLOW = {"MIDDLEWARE": [TENANCY]}
+    token = tenant.set("acme")
+    Loaded().dispatch()
+    tenant.reset(token)
+    drain()
+    assert written() == ["loaded for acme"]
