@@ -13,7 +13,7 @@ from django.utils.translation import ngettext
 from django_jobflow import db
 from django_jobflow.admin.actions import RETRY, Action
 from django_jobflow.admin.base import record
-from django_jobflow.admin.cards import Card
+from django_jobflow.admin.cards import Card, rows
 from django_jobflow.admin.diagram import draw
 from django_jobflow.admin.links import MODELS, Links
 from django_jobflow.admin.resume import Resumption, resumptions
@@ -44,20 +44,28 @@ def previews(action: Action, chosen: Sequence[Node], links: Links) -> list[Previ
     return found
 
 
+def _has_changed(node: Node) -> bool:
+    return not rows().filter(pk=node.id, version=node.version).exists()
+
+
 def carry_out(
     request: HttpRequest, action: Action, chosen: Sequence[Node], links: Links
 ) -> list[UUID]:
     """Return the runs that it changed. A refusal of one does not hold up the others."""
     done: list[UUID] = []
+    resumed: set[UUID] = set()
     refusals: Counter[str] = Counter()
     for node in chosen:
         title = Card(node, links).title
         try:
-            successor = action.perform(db.key(node.id))
+            # The retry of one step may already have resumed its siblings.
+            is_covered = action is RETRY and node.root_id in resumed and _has_changed(node)
+            successor = None if is_covered else action.perform(db.key(node.id))
         except JobflowError as error:
             refusals[str(error)] += 1
         else:
             record(request, MODELS[node.kind], node.id, title, f"{action.done}.", action.log_flag)
+            resumed.add(node.root_id or node.id)
             done.append(UUID(successor) if successor else node.id)
     if done:
         many = ngettext("%d run", "%d runs", len(done)) % len(done)

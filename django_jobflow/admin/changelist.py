@@ -9,13 +9,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from django_jobflow.admin import paging, times
+from django_jobflow.admin import columns, paging, times
 from django_jobflow.admin.cards import Card, rows
 from django_jobflow.admin.filters import JobStatusFilter, ParentFilter, time_column
-from django_jobflow.admin.owners import keys_matching, owners_of
+from django_jobflow.admin.owners import keys_matching
 from django_jobflow.models import Node
 from django_jobflow.models.fields import to_datetime
-from django_jobflow.rules.names import CHAIN, JOB, STEP
+from django_jobflow.rules.names import CHAIN, FINAL, JOB, STEP
 
 AFTER = "after"
 MOST = 500  # runs that one action takes
@@ -94,10 +94,8 @@ class RunList(ChangeList):
 
     def _show(self, page: paging.Page, after: paging.Cursor | None) -> None:
         links = self.model_admin.links  # type: ignore[attr-defined]
-        owners = owners_of(page.rows)
-        for node in page.rows:
-            vars(node).update(card=Card(node, links), owner=owners[node.id], among=self.parent)
         self.result_list = page.rows
+        columns.prepare(page.rows, links, are_steps=bool(self.parent))
         self.result_count = len(page.rows)
         if after or (page.next and not page.horizon):
             self.result_count = page.searched.order_by().values("pk")[:MOST].count()
@@ -107,7 +105,7 @@ class RunList(ChangeList):
         self.first_url = self.get_query_string() if after else None
         self.next_url = page.next and self.get_query_string({AFTER: str(page.next)})
         self.horizon = page.horizon and times.exact(to_datetime(page.horizon))
-        self.is_busy = any(vars(node)["card"].is_live for node in page.rows)
+        self.is_busy = any(node.status not in FINAL for node in page.rows)
         self.parent_card = self.parent and Card(self.parent, links)
 
     @property

@@ -1,4 +1,4 @@
-"""The cells of the lists. `RunList` has given each row its `card`, `owner` and `among`."""
+"""The cells of the lists."""
 
 from typing import Any
 
@@ -9,9 +9,32 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from django_jobflow.admin import times
-from django_jobflow.admin.cards import icon
+from django_jobflow.admin.cards import Card, icon, rows
+from django_jobflow.admin.links import Links
+from django_jobflow.admin.owners import owners_of
+from django_jobflow.models import Node
 from django_jobflow.models.fields import to_datetime
-from django_jobflow.rules.names import JOB, STEP, SUCCEEDED
+from django_jobflow.rules import flags
+from django_jobflow.rules.names import JOB, STEP, SUCCEEDED, UNDO
+
+
+def prepare(found: list[Node], links: Links, are_steps: bool) -> None:
+    """Give each row what its cells need, with the same few queries for any number of rows."""
+    roots = {node.id: node for node in found if not node.root_id}
+    roots |= rows().in_bulk({node.root_id for node in found if node.root_id})
+    owners = owners_of(roots.values())
+    undoers = [node.id for node in found if node.flags & flags.UNDOES]
+    undos = rows().filter(parent_id__in=undoers, position__lt=0, role=UNDO)
+    stuck = {undo.parent_id for undo in undos if Card(undo, links).is_stuck_undo}
+    for node in found:
+        root = roots.get(node.root_id or node.id, node)
+        vars(node).update(
+            card=Card(node, links),
+            root=Card(root, links),
+            owner=owners.get(root.id, ""),
+            is_step=are_steps,
+            is_stuck=node.id in stuck,
+        )
 
 
 def _live(row: Any, part: str, html: object) -> SafeString:
@@ -26,10 +49,15 @@ def _below(text: object, tone: str = "quiet") -> SafeString | str:
 def title(row: Any) -> SafeString:
     card = row.card
     place: object = ""
-    if row.among:
+    if row.is_step:
         place = f"#{row.position + 1}"
     elif row.parent_id:
-        place = _("in a pipeline") if row.role == STEP else _("callback: %s") % row.role
+        place = format_html(
+            '{} <a href="{}">{}</a>',
+            _("in") if row.role == STEP else _("%s, in") % row.role,
+            row.root.url,
+            row.root.title,
+        )
     return format_html(
         '<a class="jf-name" href="{}" title="{}">{}{}</a>{}',
         card.url,
@@ -46,6 +74,8 @@ def state(row: Any) -> SafeString:
     note = _below(card.note, "error" if row.error_type else "quiet")
     if card.has_steps and (failures := card.failures):
         note = _below(ngettext("%d job failed", "%d jobs failed", failures) % failures, "error")
+    if row.is_stuck:
+        note = _below(_("the undo is stuck"), "error")
     return _live(row, "status", format_html("{}{}", card.badge, note))
 
 

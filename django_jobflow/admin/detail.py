@@ -45,14 +45,16 @@ def describe(request: HttpRequest, node: Node, links: Links) -> dict[str, Any]:
     opened = _opened(request)
     top = draw(node, links, opened)
     card, offered = top.card, [a for a in ACTIONS if may(request, a.permission) and a.fits(top)]
+    path = _path(node, links)
+    root = (path[0] if path else None) or card
     has_diagram = card.has_steps or bool(top.callbacks)
     context = {
         "title": card.title,
         "card": card,
-        "path": _path(node, links),
+        "path": path,
         "offers": [(action, links.run(node.kind, node.id, action.name)) for action in offered],
         "history_url": links.run(node.kind, node.id, "history"),
-        "facts": [(label, value) for label, value in _facts(card) if value],
+        "facts": [(label, value) for label, value in _facts(card, root.node) if value],
         "waiting_for": waiting_for(node),
         "eta": times.span(figures.eta(node), parts=1),
         "troubles": _troubles(top, links),
@@ -87,14 +89,14 @@ def _path(node: Node, links: Links) -> list[Card | None]:
     return path
 
 
-def _facts(card: Card) -> list[tuple[str, object]]:
+def _facts(card: Card, root: Node) -> list[tuple[str, object]]:
     node, seen_at = card.node, card.report.seen_at
     is_job, spec = node.kind == JOB, read_spec(node.spec)
     rules = {flags.ALLOWS_FAILURES: _("allowed"), flags.UNDOES: _("undo what succeeded")}
     return [
         (_("Job"), is_job and node.name),
         (_("Callback"), node.role != STEP and node.role),
-        (_("Owner"), owners_of([node])[node.id]),
+        (_("Owner"), owners_of([root])[root.id]),
         (_("Queue"), is_job and node.queue),
         (_("Priority"), node.priority),
         (_("Failures"), ", ".join(rule for bit, rule in rules.items() if node.flags & bit)),
@@ -148,15 +150,16 @@ def _job(node: Node, links: Links) -> dict[str, Any]:
     target = read_spec(node.spec).target
     holder = UUID(target) if target else node.id
     args, result = nodes().filter(pk=holder).values_list("args", "result").first() or (None, None)
+    unknown, task = "", None
     try:
-        lookup(node.name, node.flags)
+        task = lookup(node.name, node.flags).cls._task
     except UnknownJob as error:
         unknown = str(error)
-    else:
-        unknown = ""
     return {
         "is_job": True,
-        "arguments": payloads.of_json(args),
+        "arguments": payloads.of_call(args, task)
+        if node.flags & flags.TASK
+        else payloads.of_json(args),
         "checkpoint": payloads.of_json(checkpoint.latest(db.key(holder))),
         "result": [] if target else payloads.of_json(result),
         "target_url": target and links.run(JOB, holder),

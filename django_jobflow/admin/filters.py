@@ -77,8 +77,12 @@ class JobStatusFilter(StatusFilter):
 
     def options(self) -> Iterable[tuple[str, Any]]:
         waiting, *others = super().options()
-        lanes = {"ready": _("Ready"), "scheduled": _("Scheduled"), "held": _("Held by a limit")}
-        return [waiting, *((key, f"\N{EM SPACE}{label}") for key, label in lanes.items()), *others]
+        lanes = {
+            "ready": _("Waiting: ready"),
+            "scheduled": _("Waiting: scheduled"),
+            "held": _("Waiting: held by a limit"),
+        }
+        return [waiting, *lanes.items(), *others]
 
     def narrow(self, queryset: QuerySet[Node], value: str) -> QuerySet[Node]:
         if value in LANES:

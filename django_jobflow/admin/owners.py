@@ -11,18 +11,14 @@ from django.utils.translation import gettext as _
 
 from django_jobflow.engine.owners import key_of
 from django_jobflow.models import Node
-from django_jobflow.watching.nodes import nodes
 
 _MATCHES = 100
 
 
-def owners_of(found: Collection[Node]) -> dict[UUID, str]:
-    """For each node, the name of its root's owner, or "" if it has none."""
-    keys = {node.id: node.owner_key for node in found if not node.root_id}
-    roots = nodes().filter(pk__in={node.root_id for node in found if node.root_id})
-    keys.update(roots.values_list("pk", "owner_key"))
+def owners_of(roots: Collection[Node]) -> dict[UUID, str]:
+    """For each root, the name of its owner, or "" if it has none."""
     model, wanted = get_user_model(), set()
-    for key in filter(None, keys.values()):
+    for key in filter(None, (root.owner_key for root in roots)):
         with suppress(ValidationError):
             wanted.add(model._meta.pk.to_python(key))
     users = {
@@ -30,7 +26,7 @@ def owners_of(found: Collection[Node]) -> dict[UUID, str]:
     }
     users[None] = ""
     deleted = _("(deleted user)")
-    return {node.id: users.get(keys.get(node.root_id or node.id), deleted) for node in found}
+    return {root.id: users.get(root.owner_key, deleted) for root in roots}
 
 
 def keys_matching(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Stored JSON as text for a page, with secrets masked as on Django's debug page."""
 
+import inspect
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,11 @@ _FIELDS = 100
 Fields = list[tuple[str, str]]
 
 
+class _Call(msgspec.Struct):
+    args: list[msgspec.Raw] = []
+    kwargs: msgspec.Raw = msgspec.Raw(b"{}")
+
+
 def of_json(text: str | None) -> Fields:
     """An object gives its fields. Any other value gives one field with no name."""
     if not text or text == "null":
@@ -28,6 +34,21 @@ def of_json(text: str | None) -> Fields:
     if not stored or len(stored) > _FIELDS:
         return [] if text == "{}" else [("", _show("", text.encode()))]
     return [(clean(name, 200), _show(name, bytes(raw))) for name, raw in stored.items()]
+
+
+def of_call(text: str | None, task: Any) -> Fields:
+    """A task's arguments. One given by position is hidden unless its name can be found."""
+    call = msgspec.json.decode(text or "{}", type=_Call)
+    parameters = inspect.signature(task.func).parameters.values() if task else ()
+    names = [each.name for each in parameters][task.takes_context :] if task else []
+    # Values past the last name belong to *args.
+    starred = next((each.name for each in parameters if each.kind is each.VAR_POSITIONAL), None)
+    names = names[: names.index(starred)] if starred else names
+    fields = []
+    for index, raw in enumerate(call.args[:_FIELDS]):
+        name = names[index] if index < len(names) else starred
+        fields.append((name or f"#{index + 1}", _show(name, bytes(raw)) if name else _("Hidden.")))
+    return fields + of_json(bytes(call.kwargs).decode())
 
 
 def of_meta(meta: Mapping[str, Any]) -> Fields:

@@ -17,8 +17,10 @@ _UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"))
 def span(seconds: float | None, parts: int = 2) -> str:
     if seconds is None:
         return ""
+    if seconds < 0.001:
+        return "< 1 ms"
     if seconds < 0.9995:
-        return f"{max(0, seconds) * 1000:.0f} ms"
+        return f"{seconds * 1000:.0f} ms"
     if seconds < 10 and parts > 1:
         return f"{seconds:.1f} s"
     left, words = round(seconds), []
@@ -58,4 +60,4 @@ def brief(moment: datetime | None) -> SafeString | None:
 def full(moment: datetime | None) -> SafeString | None:
     if moment is None:
         return None
-    return format_html('{} <span class="jf-quiet">{}</span>', exact(moment), relative(moment))
+    return format_html('{} <span class="jf-quiet">({})</span>', exact(moment), relative(moment))
