@@ -41,6 +41,8 @@ def jobflow_progress(
     request = getattr(context, "request", None) or context.get("request")
     run_id = access.parse_id(getattr(run, "id", run))
     texts, found = _texts(), access.find(run_id)
+    if not found and isinstance(run, Run) and not run.node.root_id:
+        found = run.node, run.node  # In another database, it is stored when the caller commits.
     nonce = context.get("csp_nonce", getattr(request, "csp_nonce", None))
     shown: dict[str, Any] = {
         "api": runs_url().removesuffix("runs/"),

@@ -12,7 +12,7 @@ from django.utils import translation
 from django.utils.translation import trans_real
 
 from django_jobflow import chain, reporting
-from django_jobflow.models import Watch
+from django_jobflow.models import Node, Watch
 from tests.app.jobs import echo, noop, refuse
 
 pytestmark = pytest.mark.django_db
@@ -75,6 +75,12 @@ def test_a_strangers_run_looks_like_an_unknown_one(ann, bob, with_request):
     assert render(run, bob, with_request=with_request) == expected
     ann.delete()
     assert render(run, with_request=with_request) == expected
+
+
+def test_a_run_that_is_not_stored_yet_is_shown_waiting(ann):
+    run = noop().dispatch(owner=ann)
+    Node.objects.all().delete()
+    assert text(render(run, ann), "state") == "Waiting"
 
 
 def test_no_run_renders_nothing():

@@ -4,6 +4,7 @@ import socket
 from urllib.parse import urlencode
 
 from tests.processes import wait_for
+from tests.servers import free_port
 from tests.watching.project import overrides
 from tests.watching.sockets import session_of
 
@@ -12,8 +13,7 @@ class Site:
     def __init__(self, processes, page, wsgi=False, **settings):
         self.processes, self.page, self.wsgi = processes, page, wsgi
         self.settings = overrides(**settings)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         self.sockets, self.frames, self.polls, self.console = [], [], [], []
         page.on("websocket", self._on_socket)

@@ -1,6 +1,7 @@
 // JobflowClient follows runs, and <jobflow-progress> shows one. Types are in jobflow.d.ts.
 
 const TICK = 1000; // ms between polls
+const POLLS_PER_TICK = 5; // A page with more runs than this takes turns.
 const QUIET = 5000; // ms of silence after which the socket is asked again, or given up
 const LONGEST_WAIT = 60000; // ms between attempts to connect
 
@@ -20,11 +21,12 @@ export class JobflowClient {
   }
 
   watch(id, options = {}) {
-    const watch = { ...options, id: id.trim().toLowerCase(), version: 0, heardAt: 0 };
+    const watch = { ...options, id: id.trim().toLowerCase(), version: 0, heardAt: 0, polledAt: 0 };
     this.#watches.add(watch);
     this.#timer ??= setInterval(() => this.#tick(), TICK);
     if (this.#socket?.readyState === WebSocket.OPEN) this.#subscribe(watch);
-    else if (!this.#connect() && !this.#socket) this.#poll(watch);
+    else this.#connect();
+    if (!this.#socket && this.#watches.size <= POLLS_PER_TICK) this.#poll(watch);
     return () => this.#forget(watch);
   }
 
@@ -55,32 +57,33 @@ export class JobflowClient {
     const now = Date.now();
     if (!this.#watches.size) {
       this.#timer = clearInterval(this.#timer);
-      this.#hangUp();
-      return;
+      return this.#hangUp();
     }
     if (this.#askedAt && now - this.#askedAt > QUIET) this.#hangUp(true);
-    const justStarted = this.#connect();
+    this.#connect();
+    const open = this.#socket?.readyState === WebSocket.OPEN;
+    const due = [];
     for (const watch of this.#watches) {
-      if (this.#socket?.readyState !== WebSocket.OPEN || watch.polled) {
-        if (!globalThis.document?.hidden || now - watch.heardAt > QUIET) this.#poll(watch);
-      } else if (!justStarted && now - watch.heardAt > QUIET) this.#subscribe(watch);
+      const quiet = now - watch.heardAt > QUIET;
+      if (open && !watch.polled) quiet && this.#subscribe(watch);
+      else if (quiet || !globalThis.document?.hidden) due.push(watch);
     }
+    due.sort((a, b) => a.polledAt - b.polledAt);
+    due.slice(0, POLLS_PER_TICK).forEach((watch) => this.#poll(watch));
   }
 
   #connect() {
-    if (this.#socket || !this.#options.socket || Date.now() < this.#connectAt) return false;
+    if (this.#socket || !this.#options.socket || Date.now() < this.#connectAt) return;
     const url = new URL(this.#options.socket, globalThis.location?.href);
     try {
       this.#socket = new WebSocket(url.href.replace(/^http/, "ws"));
     } catch {
-      this.#hangUp(true); // Some browsers throw when the page's policy forbids the socket.
-      return false;
+      return this.#hangUp(true); // Some browsers throw when the page's policy forbids the socket.
     }
     this.#askedAt = Date.now();
     this.#socket.onopen = () => this.#watches.forEach((watch) => this.#subscribe(watch));
     this.#socket.onclose = () => this.#hangUp(true);
     this.#socket.onmessage = ({ data }) => this.#hear(JSON.parse(data));
-    return true;
   }
 
   #hangUp(failed = false) {
@@ -114,6 +117,7 @@ export class JobflowClient {
   async #poll(watch) {
     if (watch.polling) return;
     watch.polling = true;
+    watch.polledAt = Date.now();
     const answer = await this.get(watch.id, { token: watch.token }).catch((error) => error);
     watch.polling = false;
     if (!this.#watches.has(watch)) return;
@@ -174,8 +178,8 @@ export class JobflowProgress extends (globalThis.HTMLElement ?? Object) {
   }
 
   // A swap that morphs the page keeps the element, and changes only its attributes and children.
-  attributeChangedCallback() {
-    if (this.#run !== null) this.connectedCallback();
+  attributeChangedCallback(name, old, value) {
+    if (this.#run !== null && value !== JSON.stringify(this.snapshot)) this.connectedCallback();
   }
 
   async connectedCallback() {
@@ -231,6 +235,7 @@ export class JobflowProgress extends (globalThis.HTMLElement ?? Object) {
   #update(snapshot) {
     if (snapshot.version <= this.snapshot?.version) return;
     this.snapshot = snapshot;
+    this.dataset.snapshot = JSON.stringify(snapshot); // for pages that are restored from their HTML
     this.#render(isFinished(snapshot) ? { stopping: false, problem: null } : {});
     this.#emit("update");
     if (isFinished(snapshot)) [snapshot.status, "finished"].forEach((name) => this.#emit(name));
