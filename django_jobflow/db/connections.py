@@ -1,5 +1,6 @@
 """Connections in a worker, which live far longer than those of a request."""
 
+import math
 import threading
 from collections import deque
 from typing import Any
@@ -22,11 +23,27 @@ _TIMEOUTS: dict[str, dict[str, int]] = {
 _turn = threading.Lock()
 
 
-def connect_directly() -> None:
-    """Give this supervisor thread a connection outside any pool, where it could wait for ever."""
+def _quick_timeouts(seconds: int) -> dict[str, dict[str, int]]:
+    return {
+        "postgresql": {"keepalives_idle": seconds, "tcp_user_timeout": seconds * 1000},
+        "mysql": {"read_timeout": seconds, "write_timeout": seconds},
+    }
+
+
+def connect_directly(timeout: float | None = None) -> None:
+    """Give this supervisor thread a connection outside any pool, where it could wait for ever.
+
+    With a `timeout`, it is given up once the server has been silent for about that many seconds.
+    """
     usual = connections[alias()]
     options = _TIMEOUTS.get(usual.vendor, {}) | usual.settings_dict["OPTIONS"]
     options.pop("pool", None)
+    if usual.vendor == "postgresql":
+        from django.db.backends.postgresql.psycopg_any import IsolationLevel
+
+        options["isolation_level"] = IsolationLevel.READ_COMMITTED
+    if timeout:
+        options |= _quick_timeouts(math.ceil(timeout)).get(usual.vendor, {})
     settings = usual.settings_dict | {"OPTIONS": options, "CONN_MAX_AGE": None, "AUTOCOMMIT": True}
     direct: Any = type(usual)(settings, alias())
     direct.queries_log = deque(maxlen=0)
@@ -45,6 +62,14 @@ def give_back_to_pool() -> None:
     for connection in _open():
         if connection.settings_dict["OPTIONS"].get("pool"):
             connection.close()
+
+
+def close_pools() -> None:
+    """Close what start-up has opened. A pool would keep its least size for as long as we run."""
+    connections.close_all()
+    for connection in connections.all(initialized_only=True):
+        if connection.settings_dict["OPTIONS"].get("pool"):
+            connection.close_pool()  # type: ignore[attr-defined]
 
 
 def _open() -> list[Any]:

@@ -37,6 +37,7 @@ class Executor:
 
     def serve(self) -> None:
         _start_thread("jobflow-reports", self._pass_on_reports)
+        connections.close_all()  # Or a query at start-up would keep a place in the pool.
         self.send(protocol.Ready())
         if len(self._slots) == 1:  # Jobs get the main thread, where they may use signals.
             self._slots[0].serve(self._assignments())

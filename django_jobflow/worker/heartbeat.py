@@ -1,10 +1,13 @@
 """Keeps this worker's lease, and takes over from workers that have lost theirs."""
 
+import math
 import threading
 import time
+from collections.abc import Callable
 
 from django_jobflow import db
 from django_jobflow.conf import conf
+from django_jobflow.db.connections import connect_directly
 from django_jobflow.engine import rescue
 from django_jobflow.engine.presence import Presence
 from django_jobflow.models import Worker
@@ -27,13 +30,21 @@ class Heartbeat:
         return time.monotonic() - self._beat_at < self._lease / 2
 
     def run(self) -> None:
-        patience = Patience("renew the worker's lease")
+        # After an outage the others wait half a lease, so no stale connection may last as long.
+        connect_directly(timeout=self._lease / 5)
+        self._repeat("renew the worker's lease", self.beat)
+
+    def watch_others(self) -> None:
+        """Has a thread of its own, because a rescue may wait long for the lock on a run."""
+        self._repeat("take over lost jobs", self._rescue)
+
+    def _repeat(self, purpose: str, work: Callable[[], None]) -> None:
+        patience = Patience(purpose)
         pause = 0.0
         while not self.stopped.wait(pause):
             with patience:
-                self.beat()
-                self._rescue()
-            pause = patience.left or self._lease / 10
+                work()
+            pause = min(patience.left or math.inf, self._lease / 10)
 
     def beat(self) -> None:
         began = time.monotonic()

@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from django.db import Error, connections
+from django.db import Error
 
 from django_jobflow import db
+from django_jobflow.db.connections import close_pools
 from django_jobflow.engine.presence import Presence
 from django_jobflow.worker.board import Board
 from django_jobflow.worker.chores import Chores
@@ -74,10 +75,11 @@ class Supervisor:
 
     def _serve(self, on_turn: Callable[[], None]) -> None:
         can_listen = db.session().can_listen
-        connections.close_all()
+        close_pools()
         heartbeat = self._start("heartbeat", self._heartbeat.run)
         clerks = [self._start("clerk", clerk.run) for clerk in self._clerks]
         others = [self._start("scout", self._scout.poll), self._start("chores", self._chores.run)]
+        others.append(self._start("rescue", self._heartbeat.watch_others))
         if can_listen and not self.config.until_empty:
             self._start("listener", self._scout.listen)
         try:
