@@ -70,6 +70,10 @@ class PostgreSQL(Session):
     def begin(self) -> None:
         if self.own:
             self.write(BEGIN)
+            # A stricter level cannot be left once the clock has been read or a statement
+            # prepared. A supervisor's connections never start with one.
+            if not hasattr(self.connection, "jobflow_turn"):
+                self.flush()
         self._prepare_if_own()
 
     def end(self) -> None:

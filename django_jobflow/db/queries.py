@@ -177,8 +177,9 @@ def survey(session: Session) -> Survey:
     rows = session.query(
         f"SELECT lane, 0 FROM ({session.lanes_sql(lanes.SOLO, 'r')}) AS used"
         f" WHERE SUBSTR(lane, {len(lanes.READY) + 1}) NOT IN (SELECT name FROM {PAUSED})"
-        f" UNION ALL SELECT '{lanes.TIMER}', MIN(due_at) FROM {TICKET}"
-        f" WHERE lane = '{lanes.TIMER}' AND {rank} = 0"
+        # MIN() would read every timer if the table's statistics said that there are few.
+        f" UNION ALL SELECT '{lanes.TIMER}', (SELECT due_at FROM {TICKET}"
+        f" WHERE lane = '{lanes.TIMER}' AND {rank} = 0 ORDER BY due_at LIMIT 1)"
         f" UNION ALL SELECT '{lanes.GATE}', MIN(free_at) FROM {SLOT} WHERE free_at IS NOT NULL"
     )
     found = {row[0]: row[1] for row in rows}
