@@ -1,0 +1,11 @@
+class Router:
+    """Jobflow has a database of its own, and every read goes to a replica."""
+
+    def db_for_read(self, model, **hints):
+        return "replica"
+
+    def db_for_write(self, model, **hints):
+        return "queue" if model._meta.app_label == "django_jobflow" else "default"
+
+    def allow_migrate(self, db, app_label, **hints):
+        return (db == "queue") == (app_label == "django_jobflow")
