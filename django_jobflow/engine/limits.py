@@ -15,7 +15,6 @@ from django_jobflow.engine import tickets
 from django_jobflow.engine.tree import Tree
 from django_jobflow.models import Lock, Slot
 from django_jobflow.rules import lanes
-from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import SECOND, Gate, Record, read_spec
 
 _AT_ONCE = 1_000  # slots, and jobs of one gate
@@ -80,9 +79,8 @@ def _open(session: Session, key: str, taken: int, now: int) -> set[str]:
     if room > _AT_ONCE == len(jobs):
         new.append(Slot(gate=key, free_at=0))
     session.objects(Slot).bulk_create(new)
-    queries.delete_tickets(session, [job.id for job in jobs])
     moved = [lanes.ticket_for(job, max(now, job.due_at or 0), _passed(job, key)) for job in jobs]
-    return tickets.issue(session, [Columns.of(moved)])
+    return tickets.move(session, moved)
 
 
 def _passed(job: Record, key: str) -> int:

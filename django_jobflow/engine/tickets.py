@@ -1,11 +1,13 @@
 """Puts tickets in their lanes, and sees that somebody will look there."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 from operator import add
 
 from django_jobflow.db import Session, queries
 from django_jobflow.db.session import SLOT
+from django_jobflow.models import Ticket
 from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
 
@@ -21,10 +23,30 @@ def issue(session: Session, groups: Iterable[Columns], turn: int = 0) -> set[str
         turn += columns.size
         queries.insert_tickets(session, columns)
         used.update(columns.varying.get("lane") or [columns.shared["lane"]])
+    _knock(session, used)
+    return used
+
+
+def move(session: Session, moved: Iterable[lanes.Ticket]) -> set[str]:
+    """Put locked tickets in other lanes. Return those, for `announce`.
+
+    The rows are updated, not replaced: a cancel that waits for the lock would miss a new row,
+    and take the job for claimed.
+    """
+    groups: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+    for ticket in moved:
+        groups[ticket.lane, ticket.rank].append(ticket.node_id)
+    for (lane, rank), ids in groups.items():
+        session.objects(Ticket).filter(pk__in=ids).update(lane=lane, rank=rank)
+    used = {lane for lane, _ in groups}
+    _knock(session, used)
+    return used
+
+
+def _knock(session: Session, used: set[str]) -> None:
     if gates := [lane.removeprefix(lanes.GATE) for lane in used if lane.startswith(lanes.GATE)]:
         # A slot that is already free makes a worker look at the gate, with no lock taken here.
         session.insert(SLOT, Columns(len(gates), {"free_at": 0}, {"gate": gates}))
-    return used
 
 
 def announce(session: Session, used: Iterable[str]) -> None:

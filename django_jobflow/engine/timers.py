@@ -8,7 +8,6 @@ from django_jobflow.engine import limits, tickets
 from django_jobflow.engine.settle import changing
 from django_jobflow.errors import InvalidAction
 from django_jobflow.rules import lanes
-from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.counts import read_counts
 from django_jobflow.rules.names import FINAL
 from django_jobflow.rules.record import Record
@@ -19,9 +18,8 @@ def promote(session: Session, due_by: int | None = None) -> set[str]:
     due_by = due_by or db.now()
     if not (ids := queries.lock_head(session, lanes.TIMER, due_by, queries.PAGE)):
         return set()
-    queries.delete_tickets(session, ids)
     moved = [lanes.ticket_for(job, due_by) for job in queries.load(session, ids)]
-    used = tickets.issue(session, [Columns.of(moved)])
+    used = tickets.move(session, moved)
     tickets.announce(session, used)
     return used
 
