@@ -23,7 +23,7 @@ from django_jobflow.errors import UnknownJob
 from django_jobflow.models import Attempt, Node
 from django_jobflow.models.fields import to_datetime
 from django_jobflow.rules import flags
-from django_jobflow.rules.names import JOB, STEP
+from django_jobflow.rules.names import JOB, RUNNING, STEP, WAITING
 from django_jobflow.rules.record import Error, read_error, read_spec
 from django_jobflow.watching import figures
 from django_jobflow.watching.nodes import nodes
@@ -55,7 +55,7 @@ def describe(request: HttpRequest, node: Node, links: Links) -> dict[str, Any]:
         "offers": [(action, links.run(node.kind, node.id, action.name)) for action in offered],
         "history_url": links.run(node.kind, node.id, "history"),
         "facts": [(label, value) for label, value in _facts(card, root.node) if value],
-        "waiting_for": waiting_for(node),
+        "waiting": _waiting(top),
         "eta": times.span(figures.eta(node), parts=1),
         "troubles": _troubles(top, links),
         "top": top if has_diagram else None,
@@ -113,6 +113,19 @@ def _facts(card: Card, root: Node) -> list[tuple[str, object]]:
         (_("Ended"), times.full(node.finished_at)),
         (_("Id"), node.id),
     ]
+
+
+def _waiting(top: Box) -> tuple[Card, str] | None:
+    """What waits and why: the run itself or, if it has come to a standstill, a job in it."""
+    card = top.card
+    if card.node.status != WAITING:
+        boxes = [box for box in top.walk() if not box.card.has_steps]
+        released = [box for box in boxes if box.node.status == WAITING and box.node.due_at]
+        if not released or any(box.node.status == RUNNING for box in boxes):
+            return None
+        card = released[0].card
+    reason = waiting_for(card.node)
+    return (card, reason) if reason else None
 
 
 def _troubles(top: Box, links: Links) -> list[Trouble]:

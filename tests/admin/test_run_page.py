@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 
 from django_jobflow import batch, chain, current, from_task, job, reporting, watch
 from django_jobflow.backend.framework import Task
+from django_jobflow.engine import queues
 from django_jobflow.models import Node, Watch
 from tests.admin.jobs import Hooked, Stubborn, expand, log_in
 from tests.admin.visitor import BASE, address
@@ -64,6 +65,13 @@ def test_a_job_shows_each_failed_try_and_the_way_up(root, drain):
 def test_a_waiting_job_says_why(root):
     page = root.open(noop().on_queue("mail").dispatch())
     assert "Waiting for a worker: none serves the queue “mail”." in page.text
+
+
+def test_a_pipeline_at_a_standstill_says_which_step_waits_and_why(root, drain):
+    run = chain([noop(), note("x").on_queue("mail")]).dispatch()
+    queues.pause("mail")
+    drain()
+    assert "note is waiting for the paused queue “mail” to be resumed." in root.open(run).text
 
 
 def test_secrets_are_masked(root, drain):
