@@ -20,6 +20,7 @@ from django_jobflow.models import Node
 T = TypeVar("T")
 _VENDORS: dict[str, type[Session]] = {"postgresql": PostgreSQL, "mysql": MySQL, "sqlite": SQLite}
 _TRIES = 8
+_sample_key = ""
 
 
 def alias() -> str:
@@ -59,7 +60,17 @@ def transact(work: Callable[[Session], T], writes_only: bool = False) -> T:
 def key(value: UUID | str) -> str:
     """An id in the form that the database returns it, which is how the engine holds ids."""
     uuid = value if isinstance(value, UUID) else UUID(value)
-    return str(uuid) if connection().features.has_native_uuid_field else uuid.hex
+    return str(uuid) if _has_hyphens() else uuid.hex
+
+
+def spell_keys_like(sample: str) -> None:
+    """Spare a job process from asking MySQL, which may be away when a job returns more work."""
+    global _sample_key
+    _sample_key = sample
+
+
+def _has_hyphens() -> bool:
+    return "-" in _sample_key if _sample_key else connection().features.has_native_uuid_field
 
 
 def new_key() -> str:
@@ -68,6 +79,6 @@ def new_key() -> str:
 
 def key_maker() -> Callable[[], str]:
     """Makes ids that rise with time, which keeps inserts at the end of each index."""
-    if connection().features.has_native_uuid_field:
+    if _has_hyphens():
         return lambda: str(uuid7())
     return lambda: uuid7().hex

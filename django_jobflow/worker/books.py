@@ -8,6 +8,7 @@ from functools import partial
 from django.db import Error
 
 from django_jobflow import db
+from django_jobflow.db import queries
 from django_jobflow.engine.claim import Request
 from django_jobflow.engine.exchange import Exchanged, exchange
 from django_jobflow.errors import EncodingError
@@ -70,6 +71,8 @@ class Books:
     def _post_singly(self) -> None:
         """Keep one outcome that the database refuses from holding up the rest."""
         for outcome in list(self.outbox.values()):
+            # Behind a pooler, connecting works in an outage. Its end must not look like a refusal.
+            db.transact(partial(queries.lock_claims, ids=[outcome.claim_id]))
             try:
                 self._exchange([outcome], _nothing)
             except Exception as error:

@@ -13,6 +13,7 @@ from typing import Any
 from django.db import connections, reset_queries
 
 from django_jobflow.db import clock
+from django_jobflow.db.access import spell_keys_like
 from django_jobflow.db.connections import drop_if_unusable, give_back_to_pool
 from django_jobflow.definition.watcher import Watcher
 from django_jobflow.rules.outcome import Event, Outcome
@@ -84,6 +85,7 @@ class Slot:
         idle_since = 0
         for assignment in assignments:
             clock.adopt(assignment.clock_offset)
+            spell_keys_like(assignment.claim_id)
             if clock.ticks() - idle_since > TICK:
                 drop_if_unusable()
             self._run(assignment, baseline)

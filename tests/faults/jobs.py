@@ -126,3 +126,9 @@ def never_beside_itself(path: Path) -> None:
 @job
 def reads(entry: Entry) -> str:
     return entry.text
+
+
+@job
+def continues_after_go(folder: Path):
+    wait_for_own_go(folder)
+    return noop()

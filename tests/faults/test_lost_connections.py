@@ -1,19 +1,22 @@
 """A connection that breaks in jobflow's own code must not count against a job or a worker."""
 
 import time
+from contextlib import suppress
 from unittest.mock import DEFAULT, Mock
 
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from django_jobflow import chain, current, db, job
+from django_jobflow import chain, current, db, job, watch
 from django_jobflow.db import clock
 from django_jobflow.engine.claim import Request, claim
 from django_jobflow.rules import lanes
-from django_jobflow.rules.outcome import Event
+from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.record import SECOND
 from django_jobflow.running import runner
 from django_jobflow.running.context import Context
+from django_jobflow.worker.board import Board
+from django_jobflow.worker.books import Books
 from django_jobflow.worker.patience import Patience
 from tests.app.jobs import echo, note, written
 from tests.faults.observing import only_on
@@ -87,11 +90,26 @@ def test_an_atomic_job_that_is_frozen_just_before_its_commit_uses_no_try(
     assert (run.refresh().status, written(), freezes) == ("succeeded", ["once"], [])
 
 
+def claimed(work):
+    work.dispatch()
+    request = Request(db.new_key(), db.new_key(), lanes.READY + "default", 1)
+    return db.transact(lambda session: claim(session, request)).jobs[0], request.claim_id
+
+
+def test_the_end_of_an_outage_behind_a_pooler_is_not_taken_for_a_refused_result():
+    record, claim_id = claimed(echo(7))
+    books = Books(Board(()), "here")
+    books.add([Outcome(record, claim_id, Event.RETURNED, db.now(), result="7")])
+    away.extend(OperationalError("gone") for _ in range(4))
+    with connection.execute_wrapper(fail_when_away):
+        while books.outbox:
+            with suppress(OperationalError):
+                books.post(lambda lanes: None)
+    assert (watch(record.id).status, watch(record.id).result) == ("succeeded", 7)
+
+
 def test_a_long_job_that_has_returned_needs_no_database_to_hand_in_its_work(monkeypatch):
-    chain([adds_as_the_database_goes()]).dispatch()
-    claim_id = db.new_key()
-    request = Request(claim_id, db.new_key(), lanes.READY + "default", 1)
-    [record] = db.transact(lambda session: claim(session, request)).jobs
+    record, claim_id = claimed(chain([adds_as_the_database_goes()]))
     monkeypatch.setattr(clock, "_read_at", clock._read_at)
     clock.adopt(clock.offset())
     monkeypatch.setattr(clock, "ticks", lambda real=clock.ticks: real() + 60 * SECOND)

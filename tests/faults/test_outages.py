@@ -83,3 +83,15 @@ def test_a_timeout_is_enforced_while_the_database_is_away(server, worker, tmp_pa
     wait_for(lambda: is_dead(pid))
     server.start()
     assert run.wait(60).error.type == "JobTimeout"
+
+
+def test_a_job_can_return_more_work_while_the_database_is_away(server, worker, tmp_path):
+    started = worker()
+    run = jobs.continues_after_go(tmp_path).dispatch()
+    pid = start_number(1, tmp_path / "job")
+    server.crash()
+    connection.close()
+    (tmp_path / f"go-{pid}").touch()
+    started.wait_for_output("Could not record jobs, and will keep trying")
+    server.start()
+    assert (run.wait(60).status, len(run.children)) == ("succeeded", 1)
