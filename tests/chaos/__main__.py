@@ -55,6 +55,7 @@ def parse():
     add("--jobs", type=positive, help="On each database.")
     add("--faults", type=positive, help="Default: in proportion to the jobs.")
     add("--only", choices=_ANYWHERE | _WITH_A_SERVER, help="Use one kind of fault.")
+    add("--logs", type=Path, help="Where to keep a failed run's. Default: the temporary folder.")
     add("--break-fencing", action="store_true", help="Show that the checker can fail.")
     options = parser.parse_args()
     if options.only in _WITH_A_SERVER and options.database not in _SERVERS:
@@ -100,7 +101,10 @@ def main():
         command = [sys.executable, "-m", "tests.chaos", *sys.argv[1:], f"--seed={options.seed}"]
         return any([subprocess.call([*command, f"--database={name}"]) for name in _FULL])  # noqa: C419
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    folder, began = Path(tempfile.mkdtemp(prefix="jobflow-chaos-")), time.monotonic()
+    if options.logs:
+        options.logs.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="jobflow-chaos-", dir=options.logs)).resolve()
+    began = time.monotonic()
     print(f"{options.database}, seed {options.seed}, logs in {folder}", flush=True)
     trial = run(options, folder)
     for name, figure in {"time": f"{time.monotonic() - began:.0f} s", **trial.figures()}.items():

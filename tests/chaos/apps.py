@@ -16,8 +16,8 @@ def break_fencing():
 
     fence = finish._fence
 
-    def let_all_through(session, outcomes):
-        fence(session, outcomes)
+    def let_all_through(session, outcomes, claims):
+        fence(session, outcomes, claims)
         return list(outcomes)
 
     finish._fence = let_all_through

@@ -110,7 +110,7 @@ class _Tree:
     def _check_endings(self, shape):
         """Every ending has a cause."""
         for rows, row in zip(self.rounds, self._new_endings(shape), strict=True):
-            if not row:
+            if not row or row.status not in _FINAL:
                 continue
             steps = {rows[step.label].status for step in shape.steps if step.label in rows}
             allowed = _FINAL - {"skipped"} if shape.allows_failures else {"succeeded"}

@@ -15,6 +15,7 @@ from tests.chaos.shapes import Shape
 
 logger = logging.getLogger("chaos")
 LEASE = settings.JOBFLOW["LEASE"]
+_AMBUSHED = (("plain", "valued"), ("atomic",), ("once",), ("limited", "adding", "continuing"))
 
 
 class Over(Exception):
@@ -137,10 +138,24 @@ class Faults:
 
         place = self._until(free_place)
         try:
+            if random.random() < 2 / 3:
+                self._ambush(place, random.choice(_AMBUSHED))
             logger.info("%s %s", action, place.worker.log.name)
             yield place
         finally:
             place.lock.release()
+
+    def _ambush(self, place, kinds):
+        """Wait a moment for a job that has done its work, but not returned. Chance finds few."""
+        traps = [f"trap-{place.worker.pid}-{kind}" for kind in kinds]
+        for trap in traps:
+            self.ledger.mark(trap)
+        deadline = time.monotonic() + 0.5
+        self._until(
+            lambda: time.monotonic() > deadline or not all(map(self.ledger.has_mark, traps))
+        )
+        for trap in traps:
+            self.ledger.take_mark(trap)
 
     def _until(self, condition):
         while not (value := condition()):

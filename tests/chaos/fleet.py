@@ -22,6 +22,8 @@ _OPTIONS = (
 )
 # Outages are logged as warnings. These lines mean a fault in the worker's own code.
 _BUG = re.compile(r"ERROR (Could not .*|The worker's .* has crashed|What .* could not be stored)")
+# A worker does not start while its database is away.
+_NO_DATABASE = re.compile("cannot be reached|OperationalError")
 
 
 class Place:
@@ -85,8 +87,7 @@ class Fleet:
         for place in self.places:
             if place.lock.acquire(blocking=False):
                 if (status := place.worker.popen.poll()) is not None:
-                    # A worker refuses to start while its database is away.
-                    if "cannot be reached" not in place.worker.output():
+                    if place.is_ready or not _NO_DATABASE.search(place.worker.output()):
                         self.violations.append(f"exit: {place.worker.log.name}, status {status}")
                     place.start()
                 place.lock.release()

@@ -1,5 +1,6 @@
 """One job for each kind of shape. Each writes its starts and ends in the ledger."""
 
+import os
 import time
 
 from django.conf import settings
@@ -39,6 +40,8 @@ class Plain(Job):
         except Exception:
             ledger.write(RAISED, self.label, token)
             raise
+        if ledger.take_mark(f"trap-{os.getppid()}-{type(self).__name__.lower()}"):
+            time.sleep(0.3)  # A fault is about to strike this worker.
         ledger.write(RETURNED, self.label, token)
         return value
 

@@ -49,6 +49,14 @@ class Ledger:
     def has_mark(self, name):
         return (self.marks / name).exists()
 
+    def take_mark(self, name):
+        """Return True for the one call that removes the mark."""
+        try:
+            (self.marks / name).unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
     def read(self):
         with self.path.open("rb") as file:
             file.seek(self._offset)

@@ -15,7 +15,7 @@ DATABASES = {"default": dj_database_url.parse(os.environ["CHAOS_DATABASE_URL"])}
 CHANNEL_LAYERS = {
     "default": {
         "BACKEND": "channels_redis.core.RedisChannelLayer",
-        "CONFIG": {"hosts": [os.environ["CHAOS_REDIS_URL"]]},
+        "CONFIG": {"hosts": [{"address": os.environ["CHAOS_REDIS_URL"], "socket_timeout": 15}]},
     }
 }
 JOBFLOW = {"LEASE": 2}
