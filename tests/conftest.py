@@ -24,3 +24,10 @@ def drain(db):
             return list(here.drain(through_delays=through_delays))
 
     return run_all
+
+
+def pytest_collection_modifyitems(items):
+    """Mark every test that uses Chromium for `-m 'not browser'`."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")

@@ -29,6 +29,7 @@ def verdict(context: Context, error: BaseException) -> Outcome:
     context.raised = error
     outcome.error = describe(error)
     outcome.delay = _retry_delay(context, error)
+    is_deliberate = isinstance(error, Fail) and not (error.__cause__ or error.__context__)
     logger.log(
         logging.ERROR if outcome.delay is None else logging.WARNING,
         "%s (%s) failed on try %d%s: %s: %s",
@@ -38,7 +39,7 @@ def verdict(context: Context, error: BaseException) -> Outcome:
         "" if outcome.delay is None else f", and may retry in {outcome.delay:g} s",
         outcome.error.type,
         outcome.error.message.partition("\n")[0][:300],
-        exc_info=error if error.__traceback__ else None,
+        exc_info=error if error.__traceback__ and not is_deliberate else None,
     )
     return outcome
 

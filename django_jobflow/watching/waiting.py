@@ -25,7 +25,8 @@ def waiting_for(node: Node) -> str | None:
         return _("the code that reports on it to begin")
     if node.due_at is None:
         if node.role == STEP:
-            follows = node.position and nodes().filter(pk=node.parent_id, kind=CHAIN).exists()
+            parent = nodes().filter(pk__in=[node.parent_id], kind=CHAIN)
+            follows = node.position and parent.exists()
             return _("the step before it") if follows else _("its pipeline to begin")
         return (
             _("its run and other callbacks to end") if node.role == FINALLY else _("its run to end")
