@@ -78,7 +78,12 @@ class RunList(ChangeList):
             after = paging.Cursor.read(request.GET[AFTER]) if request.GET.get(AFTER) else None
         except ValueError:
             raise IncorrectLookupParameters from None
-        if self.parent:
+        if "X-Jobflow-Poll" in request.headers:
+            # It names the rows on show, which may have left this page of this filter since.
+            ids = filter(None, map(as_id, request.headers["X-Jobflow-Poll"].split(",")))
+            shown = rows().filter(pk__in=list(ids)[: self.list_per_page])
+            page = paging.Page(list(shown), None, shown)
+        elif self.parent:
             page = paging.in_order(self.queryset, after, self.list_per_page)
         else:
             column = time_column(request, self.model_admin)
@@ -97,11 +102,12 @@ class RunList(ChangeList):
         self.result_list = page.rows
         columns.prepare(page.rows, links, are_steps=bool(self.parent))
         self.result_count = len(page.rows)
-        if after or (page.next and not page.horizon):
+        if page.next and not page.horizon:
             self.result_count = page.searched.order_by().values("pk")[:MOST].count()
         self.full_result_count = self.result_count  # Equal, so that search shows no figure.
         self.show_full_result_count = self.can_show_all = self.multi_page = False
         self.show_admin_actions = bool(page.rows)
+        self.params.pop(AFTER, None)  # The search form repeats the others.
         self.first_url = self.get_query_string() if after else None
         self.next_url = page.next and self.get_query_string({AFTER: str(page.next)})
         self.horizon = page.horizon and times.exact(to_datetime(page.horizon))

@@ -59,7 +59,8 @@ def title(row: Any) -> SafeString:
             row.root.title,
         )
     return format_html(
-        '<a class="jf-name" href="{}" title="{}">{}{}</a>{}',
+        '<a class="jf-name" data-run="{}" href="{}" title="{}">{}{}</a>{}',
+        row.id.hex,
         card.url,
         row.name,
         icon(row.kind) if card.is_pipeline else "",

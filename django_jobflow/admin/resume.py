@@ -70,7 +70,7 @@ def resumptions(node: Node, links: Links) -> list[Resumption]:
         box = draw(top, links)
         tree.load([db.key(each.node.id) for each in box.walk()])
         found.append(_describe(box, lambda step: scope.covers(tree.nodes[db.key(step.node.id)])))
-        found[-1].is_exact |= node.status == SUCCEEDED
+        found[-1].is_exact |= top.id == node.id and node.status == SUCCEEDED
     return found
 
 

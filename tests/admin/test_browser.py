@@ -110,7 +110,7 @@ def test_updates_keep_the_focus_the_opened_fold_and_the_traceback(page, visit, d
 def test_a_list_updates_and_keeps_its_ticks_and_says_when_it_cannot(page, visit, drain):
     noop().dispatch()
     noop().delay_for(600).dispatch()
-    visit(f"{BASE}job/")
+    visit(f"{BASE}job/?status=waiting")
     page.locator(".action-select").first.check()
 
     drain(through_delays=False)

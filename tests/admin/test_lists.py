@@ -1,3 +1,4 @@
+from functools import partial
 from uuid import uuid4
 
 import pytest
@@ -5,7 +6,9 @@ from django.contrib.auth.models import User
 
 from django_jobflow import batch, chain, db, dispatch_many
 from django_jobflow.admin import paging
-from django_jobflow.models import Node
+from django_jobflow.engine import watches
+from django_jobflow.engine.presence import Presence
+from django_jobflow.models import Node, Watch, Worker
 from tests.admin.visitor import BASE, address
 from tests.app.jobs import boom, noop, note
 
@@ -82,6 +85,8 @@ def test_paging_gives_each_row_once_though_many_share_a_time(root):
 
     assert [len(page.rows) for page in pages] == [50, 50, 16]
     assert [row for page in pages for row in page.rows] == ids[::-1]
+    # A search or filter chosen on a later page begins again at the newest row.
+    assert len(pages[1].find('after[="]')) == 1
 
 
 def test_a_search_of_a_long_history_stops_and_offers_to_go_on(root, monkeypatch):
@@ -116,3 +121,14 @@ def test_a_search_of_a_long_history_stops_and_offers_to_go_on(root, monkeypatch)
 def test_a_mistyped_address_still_gives_a_list(root, query):
     noop().dispatch()
     assert "Jobs" in root.open(f"job/?{query}").text
+
+
+def test_a_watch_whose_process_died_is_listed_as_failed(root):
+    run = Watch.objects.start("Import")
+    gone = Presence(serves_queues=False, run_id=db.key(run.id), pid=2**31 - 1)
+    db.transact(partial(watches.begin, db.key(run.id), db.new_key(), gone))
+    assert "Import running" in root.open("watch/").text
+
+    Worker.objects.update(beat_at=db.now() - TWO_DAYS)
+
+    assert "Import failed WorkerLost" in root.open("watch/").text

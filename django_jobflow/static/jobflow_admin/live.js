@@ -57,10 +57,11 @@
     async function refresh() {
         const turn = ++latest;
         const began = performance.now();
+        const listed = [...document.querySelectorAll("[data-run]")].map((row) => row.dataset.run);
         let page = null;
         try {
             const response = await fetch(location.href, {
-                headers: { "X-Jobflow-Poll": "1" },
+                headers: { "X-Jobflow-Poll": listed.join() || "page" },
                 redirect: "error",
                 signal: AbortSignal.timeout(30000),
             });
