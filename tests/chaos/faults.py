@@ -37,8 +37,15 @@ class Faults:
             connection.close()
 
     def kill_job_process(self, random):
+        latest = self.ledger.latest
+
+        def has_started(process):  # A worker exits if three in a row die as they start.
+            return process.pid in latest or time.time() - process.create_time() > 5
+
         with self._worker(random, "kill a job process of") as place:
-            victim = random.choice(self._until(place.job_processes))
+            started = self._until(lambda: list(filter(has_started, place.job_processes())))
+            busy = [each for each in started if each.pid in latest and not latest[each.pid].ending]
+            victim = random.choice(busy or started)
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.kill()
 
@@ -156,6 +163,7 @@ class Faults:
         )
         for trap in traps:
             self.ledger.take_mark(trap)
+        time.sleep(0.1)  # For the ledger to be read.
 
     def _until(self, condition):
         while not (value := condition()):

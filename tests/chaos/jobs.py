@@ -41,7 +41,7 @@ class Plain(Job):
             ledger.write(RAISED, self.label, token)
             raise
         if ledger.take_mark(f"trap-{os.getppid()}-{type(self).__name__.lower()}"):
-            time.sleep(0.3)  # A fault is about to strike this worker.
+            time.sleep(0.4)  # A fault is about to strike this worker.
         ledger.write(RETURNED, self.label, token)
         return value
 

@@ -22,6 +22,7 @@ class Ledger:
         self.path, self.marks = folder / "ledger", folder / "marks"
         self.tries = {}  # by label, as far as `read` has come
         self.returned = set()  # labels
+        self.latest = {}  # each job process's last try, by its pid
         self._offset = 0
 
     def create(self):
@@ -65,7 +66,9 @@ class Ledger:
         self._offset += len(text)
         for at, event, label, token, supervisor in map(str.split, text.splitlines()):
             if event == _STARTED:
-                self.tries.setdefault(label, []).append(Try(token, int(supervisor), float(at)))
+                started = Try(token, int(supervisor), float(at))
+                self.tries.setdefault(label, []).append(started)
+                self.latest[int(token.partition("-")[0])] = started
                 continue
             ended = next(each for each in self.tries[label] if each.token == token)
             ended.ended_at, ended.ending = float(at), event

@@ -18,7 +18,7 @@ from tests.chaos.models import Effect
 from tests.recount import check_counters
 
 _AT_ONCE = 3  # faults
-_AHEAD = 1500  # jobs that are dispatched beyond the point of the next fault
+_AHEAD = 6  # Jobs are dispatched up to the point of this many faults from now.
 _HANG_AFTER = 60  # seconds in which no new job returns and no fault ends
 
 
@@ -52,7 +52,7 @@ class Trial:
         progress, progress_at = None, time.monotonic()
         while due or active or not self.client.is_done:
             # Work that is finished before its faults strike would prove nothing.
-            self.client.turn(up_to=self.jobs * (due[0][0] / len(self.deck) if due else 1) + _AHEAD)
+            self.client.turn(up_to=self.jobs * (1 - (len(due) - _AHEAD) / len(self.deck)))
             self.ledger.read()
             self.fleet.replace_dead()
             for future in [future for future in active if future.done()]:
