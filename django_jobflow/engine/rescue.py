@@ -1,6 +1,7 @@
 """Takes back the jobs of workers that are gone. Any worker may do it, or several at once."""
 
 import logging
+import socket
 from collections.abc import Collection, Iterable
 from functools import partial
 from uuid import UUID
@@ -23,6 +24,23 @@ logger = logging.getLogger("django_jobflow.worker")
 def overdue(workers: Iterable[Worker]) -> list[Worker]:
     now = db.now()
     return [worker for worker in workers if now - to_micros(worker.beat_at) > worker.lease * SECOND]
+
+
+def presumed_dead(workers: Iterable[Worker]) -> list[Worker]:
+    """With one writer and no queue for it, a live process may be kept from beating for long."""
+    one_writer = db.session().one_writer
+    return [worker for worker in overdue(workers) if not (one_writer and _runs_here(worker))]
+
+
+def _runs_here(worker: Worker) -> bool:
+    if worker.host != socket.gethostname():
+        return False
+    try:
+        process = psutil.Process(worker.pid)
+        is_same = process.create_time() * SECOND <= to_micros(worker.started_at)  # Pids recur.
+        return is_same and process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
 
 
 def give_up(worker: Worker) -> None:
@@ -49,10 +67,7 @@ def dismiss(worker_id: str, run_id: str | None, label: str, session: Session) ->
 
 def expire(run_id: UUID) -> bool:
     """Give up the process behind a watch or dispatch_sync(), if it is dead. Return whether so."""
-    session = db.session()
-    workers = overdue(session.objects(Worker).filter(run_id=run_id))
-    if session.one_writer:  # A live process may have been kept from beating by a long write.
-        workers = [worker for worker in workers if not psutil.pid_exists(worker.pid)]
+    workers = presumed_dead(db.session().objects(Worker).filter(run_id=run_id))
     for worker in workers:
         give_up(worker)
     return bool(workers)

@@ -55,7 +55,7 @@ class Heartbeat:
         self._beat_at = began
 
     def _rescue(self) -> None:
-        suspects = rescue.overdue(db.session().objects(Worker))
+        suspects = rescue.presumed_dead(db.session().objects(Worker))
         if suspects and self.is_fresh and time.monotonic() >= self._may_judge_at:
             for worker in suspects:
                 rescue.give_up(worker)

@@ -2,8 +2,9 @@
 
 from django.db import transaction
 
-from django_jobflow import batch, chain, dispatch_many, watch
-from django_jobflow.models import Claim, Job, Node
+from django_jobflow import batch, chain, db, dispatch_many, watch
+from django_jobflow.engine.presence import Presence
+from django_jobflow.models import Claim, Job, Node, Worker
 from tests.app.jobs import noop, note, written
 from tests.app.models import Entry
 from tests.faults import jobs
@@ -49,6 +50,17 @@ def test_a_write_that_outlasts_the_lease_costs_no_worker_its_jobs(worker, tmp_pa
     assert (writer.wait(30).tries, bystander.wait(30).tries) == (1, 1)
     assert (len(marks(tmp_path / "ticks")), len(written())) == (200, 101)
     assert_quiet(*workers)
+
+
+@only_on("sqlite")
+def test_a_live_process_that_keeps_missing_the_write_lock_is_not_given_up(worker):
+    live, same_pid_earlier = Presence(lease=0.1), Presence(lease=0.1, started_at=0)
+    for presence in live, same_pid_earlier:
+        db.transact(presence.beat)
+    worker()
+    wait_for(lambda: not Worker.objects.filter(pk=same_pid_earlier.id).exists())
+    outlast(0.5)
+    assert Worker.objects.filter(pk=live.id).exists()
 
 
 @only_on("mysql")

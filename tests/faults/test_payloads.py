@@ -38,7 +38,7 @@ def test_arguments_and_results_work_up_to_the_limit_and_are_refused_past_it(
     fitting = [jobs.repeats(text, times), jobs.measures(text * times)]
     run = batch(fitting).dispatch().wait(90)
     assert run.status == "succeeded", run.error
-    assert run.result == [text * times, times]
+    assert run.result == [text * times, len(text) * times]
 
     run = jobs.repeats(text, times + 20).dispatch().wait(60)
     assert (run.status, run.error.type) == ("failed", "LimitExceeded")
