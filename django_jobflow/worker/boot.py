@@ -34,6 +34,8 @@ def main(pipe: Any, shared: Any, threads: int, inheritance: Inheritance) -> None
         signal.signal(number, lambda *_: None)
     if sys.platform != "win32":
         os.setpgid(0, 0)
+    else:  # There, a handled Ctrl-C would still break off the wait on the pipe.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     _die_with_supervisor()
     for alias, name in inheritance.database_names.items():
         settings.DATABASES[alias]["NAME"] = name
