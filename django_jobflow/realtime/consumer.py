@@ -50,7 +50,7 @@ async def application(scope: dict[str, Any], receive: Receive, send: Send) -> No
             headers["origin"],
         )
         return await send({"type": "websocket.close", "code": 4403, "reason": "Foreign origin."})
-    sign_in = await signin.identify(scope, headers.get("cookie", ""))
+    sign_in = signin.identify(scope, headers.get("cookie", ""))
     with suppress(OSError):  # How an ASGI server says that the client has gone.
         await send({"type": "websocket.accept"})
         await Socket(sign_in, send).serve(receive)

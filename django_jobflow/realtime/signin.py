@@ -1,20 +1,22 @@
 """Who is behind a socket, and whether they still are."""
 
+import logging
+import math
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.apps import apps
 from django.conf import settings
 from django.contrib import auth
-from django.db import connections
 from django.http import HttpRequest, parse_cookie
 from django.utils import timezone
 
 from django_jobflow.db.queries import pages
+
+logger = logging.getLogger("django_jobflow.watching")
 
 
 @dataclass(eq=False)
@@ -34,24 +36,31 @@ class _Copy(dict[str, Any]):
     cycle_key = flush
 
 
-async def identify(scope: Mapping[str, Any], cookie: str) -> SignIn:
-    """Take the user from the project's middleware or, if it has none, from the session cookie."""
+def identify(scope: Mapping[str, Any], cookie: str) -> SignIn:
+    """Take the user from the project's middleware or, if it has none, from the session cookie.
+
+    The hub reads that session later. A database connection for each socket would make the crowd
+    that returns after a restart wait in line.
+    """
+    if "user" in scope:
+        user, session = scope["user"], scope.get("session")
+        if session is not None and session.accessed and auth.SESSION_KEY in session:
+            return SignIn(user, session.session_key)
+        return SignIn(user)
     key = parse_cookie(cookie).get(settings.SESSION_COOKIE_NAME)
     if not key or not apps.is_installed("django.contrib.auth"):
-        return SignIn(scope.get("user"))
-    return await sync_to_async(_from_session)(scope, key)
+        return SignIn()
+    return SignIn(None, key, checked_at=-math.inf)
 
 
-def _from_session(scope: Mapping[str, Any], key: str) -> SignIn:
+def _load(sign_in: SignIn) -> None:
     request: Any = HttpRequest()
     try:
-        request.session = _Copy(_store()(key).items())
-        user = scope["user"] if "user" in scope else auth.get_user(request)
-    finally:
-        for connection in connections.all(initialized_only=True):
-            connection.close_if_unusable_or_obsolete()
-    by_session = request.session.get(auth.SESSION_KEY) == str(getattr(user, "pk", ""))
-    return SignIn(user, key if by_session else None)
+        request.session = _Copy(_store()(sign_in.session_key).items())
+        sign_in.user = auth.get_user(request)
+    except Exception as error:  # One bad cookie must not stop the round for everyone.
+        logger.warning("Could not read a socket's session: %r", error)
+        sign_in.ended = True
 
 
 def recheck(sign_ins: Collection[SignIn]) -> None:
@@ -70,6 +79,8 @@ def recheck(sign_ins: Collection[SignIn]) -> None:
         )
         one.user = None if one.ended else user
     for one in sign_ins:
+        if one.checked_at == -math.inf:
+            _load(one)
         one.checked_at = time.monotonic()
 
 

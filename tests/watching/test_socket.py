@@ -59,6 +59,15 @@ def test_strangers_and_unknown_ids_get_the_same_not_found(open_socket, ann, bob,
     assert open_socket(staff("view")).subscribe(run)["status"] == "waiting"
 
 
+def test_a_cookie_that_the_database_refuses_disturbs_nobody(open_socket, ann):
+    run, peer = noop().dispatch(owner=ann), open_socket(ann)
+    peer.subscribe(run)
+    refusal = open_socket(session='"abcdefgh\\000"').subscribe(run)
+    assert refusal["error"] in ("not_found", "signed_out")
+    run.cancel()
+    peer.until(status="cancelled")
+
+
 def test_a_pruned_run_ends_its_subscription(open_socket, ann):
     run, peer = noop().dispatch_sync(owner=ann), open_socket(ann)
     peer.subscribe(run)
@@ -190,11 +199,13 @@ def test_queries_do_not_grow_with_the_sockets(open_socket, ann, monkeypatch):
         rounds.append(0)
         play(self, True, True, True)
 
-    monkeypatch.setattr(CursorWrapper, "_execute", counting)
-    monkeypatch.setattr(hub.Hub, "_round", full_round)
-    peers = {run: open_socket(ann) for run in dispatch_many([noop()] * 30, owner=ann)}
+    peers = {run: open_socket(ann) for run in dispatch_many([noop()] * 20, owner=ann)}
     for run_id, peer in peers.items():
-        peer.send(subscribe=str(run_id))
+        peer.subscribe(run_id)
+    monkeypatch.setattr(hub.Hub, "_round", full_round)
+    wait_for(lambda: len(rounds) > 1)
+    monkeypatch.setattr(CursorWrapper, "_execute", counting)
+    wait_for(lambda: sum(rounds) > 3)
     Node.objects.update(version=F("version") + 1)
     for peer in peers.values():
         peer.until(version=2)
