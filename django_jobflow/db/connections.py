@@ -42,6 +42,8 @@ def connect_directly(timeout: float | None = None) -> None:
         from django.db.backends.postgresql.psycopg_any import IsolationLevel
 
         options["isolation_level"] = IsolationLevel.READ_COMMITTED
+    elif usual.vendor == "mysql":
+        options["charset"] = "utf8mb4"
     if timeout:
         options |= _quick_timeouts(math.ceil(timeout)).get(usual.vendor, {})
     settings = usual.settings_dict | {"OPTIONS": options, "CONN_MAX_AGE": None, "AUTOCOMMIT": True}

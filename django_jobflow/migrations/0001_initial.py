@@ -340,6 +340,9 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.RunPython(
-            django_jobflow.db.storage.tune, migrations.RunPython.noop, hints={"model_name": "node"}
+            django_jobflow.db.storage.tune,
+            migrations.RunPython.noop,
+            atomic=False,
+            hints={"model_name": "node"},
         ),
     ]

@@ -6,6 +6,3 @@ class Router:
 
     def db_for_write(self, model, **hints):
         return "queue" if model._meta.app_label == "django_jobflow" else "default"
-
-    def allow_migrate(self, db, app_label, **hints):
-        return (db == "queue") == (app_label == "django_jobflow")

@@ -1,4 +1,4 @@
-"""Points a test, and the processes that it starts, at a server that it may harm."""
+"""Points a test, and the processes that it starts, at a database that it may harm."""
 
 import contextlib
 
@@ -20,14 +20,14 @@ def database_at(url):
 
 
 @contextlib.contextmanager
-def connected_to(server):
+def connected_to(database):
     usual = connections["default"]
-    connections["default"] = type(usual)(usual.settings_dict | database_at(server.url), "default")
+    connections["default"] = type(usual)(usual.settings_dict | database, "default")
     try:
         call_command("migrate", "django_jobflow", verbosity=0)
         call_command("migrate", "app", run_syncdb=True, verbosity=0)
         call_command("flush", interactive=False, inhibit_post_migrate=True, verbosity=0)
-        yield server
+        yield
     finally:
         connection.close()
         connections["default"] = usual

@@ -40,7 +40,7 @@ def site(tmp_path_factory):
 @pytest.fixture
 def hosts(site, transactional_db):
     server, hosts = site
-    with connected_to(server):
+    with connected_to(database_at(server.url)):
         yield hosts
     for host in hosts:
         host.heal()

@@ -11,7 +11,7 @@ from tests.app.jobs import note, written
 from tests.faults import jobs
 from tests.faults.jobs import LEASE
 from tests.faults.observing import is_dead, on_servers, outlast, start_number
-from tests.faults.own_database import connected_to, own_server
+from tests.faults.own_database import connected_to, database_at, own_server
 from tests.processes import wait_for
 from tests.recount import check_counters
 from tests.worker.jobs import atomic_write, held, marks
@@ -27,7 +27,7 @@ def running_server(tmp_path_factory):
 
 @pytest.fixture
 def server(running_server, transactional_db):
-    with connected_to(running_server):
+    with connected_to(database_at(running_server.url)):
         yield running_server
     if running_server.popen.poll() is not None:  # The test failed halfway.
         running_server.start()

@@ -1,6 +1,7 @@
 """Text that databases and pipes dislike, through a real worker."""
 
 import pytest
+from django.db import connection
 
 from django_jobflow import JobflowError, batch, chain, watch
 from django_jobflow.conf import conf
@@ -9,6 +10,8 @@ from tests.app.jobs import boom, echo, note, written
 from tests.app.models import Entry
 from tests.faults import jobs
 from tests.faults.jobs import AWKWARD
+from tests.faults.observing import only_on, rows
+from tests.faults.own_database import connected_to
 
 STORABLE = AWKWARD.replace("\ud800", "")
 
@@ -46,6 +49,34 @@ def test_arguments_and_results_work_up_to_the_limit_and_are_refused_past_it(
     with pytest.raises(JobflowError, match="MAX_PAYLOAD"):
         jobs.measures(text * (times + 20)).dispatch()
     assert Node.objects.count() == before
+
+
+@pytest.fixture
+def latin1_database(transactional_db):
+    name = f"{connection.settings_dict['NAME']}_latin1"
+    rows(f"CREATE DATABASE {name} CHARACTER SET latin1")
+    try:
+        with connected_to({"NAME": name}):
+            yield
+    finally:
+        rows(f"DROP DATABASE {name}")
+
+
+@only_on("mysql")
+def test_any_text_is_stored_in_a_database_with_a_narrow_character_set(latin1_database, worker):
+    worker()
+    members = [echo(STORABLE), jobs.raises_awkwardly()]
+    run = batch(members, name="\N{ROCKET}").allow_failures().dispatch().wait(60)
+    assert (run.name, run.result) == ("\N{ROCKET}", [STORABLE, None])
+    assert "\N{ROCKET}" in run.failures[0].error.message
+
+
+@only_on("mysql")
+def test_a_result_that_the_database_refuses_fails_its_job_alone(worker):
+    [[packet]] = rows("SELECT @@max_allowed_packet")
+    worker(MAX_PAYLOAD=packet)
+    run = batch([jobs.repeats("'", packet // 2 + 1), echo(1)]).allow_failures().dispatch().wait(90)
+    assert (run.result, run.failures[0].error.type) == ([None, 1], "EncodingError")
 
 
 def outline(run):
