@@ -10,6 +10,7 @@ from django_jobflow.admin import register
 from tests.admin.jobs import held
 from tests.admin.visitor import BASE, address
 from tests.app.jobs import boom, flaky, noop, note, write, written
+from tests.processes import wait_for
 
 WITH_JOBS = {"JOB_MODULES": ["tests.admin.jobs"]}
 
@@ -105,6 +106,21 @@ def test_updates_keep_the_focus_the_opened_fold_and_the_traceback(page, visit, d
     expect(page.locator("#jf-status")).to_have_text("succeeded")
     expect(page.locator(".jf-card")).to_have_count(13)
     expect(page.locator("details[open] > summary")).to_be_focused()
+
+
+def test_a_poll_does_not_overtake_a_fold_that_is_slow_to_open(page, visit):
+    page.clock.install()
+    visit(address(batch([noop()] * 12).dispatch()))
+    requests = []
+    page.route("**/*open=*", lambda route: requests.append(route))
+
+    page.get_by_role("link", name="7 more").press("Enter")
+    page.clock.run_for(10_000)
+    wait_for(lambda: page.title() and requests)
+    requests[0].continue_()
+
+    expect(page.locator(".jf-card")).to_have_count(12)
+    expect(page.locator(".jf-canvas a:focus")).to_have_count(1)
 
 
 def test_a_list_updates_and_keeps_its_ticks_and_says_when_it_cannot(page, visit, drain):

@@ -55,6 +55,7 @@
     }
 
     async function refresh() {
+        clearTimeout(timer);
         const turn = ++latest;
         const began = performance.now();
         const listed = [...document.querySelectorAll("[data-run]")].map((row) => row.dataset.run);
