@@ -1,8 +1,9 @@
 import threading
 import time
+from contextlib import suppress
 
 import pytest
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 
 from django_jobflow import Fail, InvalidAction, RunNotFound, Terminated, WorkerLost, reporting
 from django_jobflow.engine import rescue
@@ -62,7 +63,8 @@ def test_only_a_watch_that_may_start_is_entered(run):
 def test_the_end_is_recorded_after_the_callers_connection_has_died(run):
     with reporting(run.id):
         connection.connection.close()
-    connection.close()
+    with suppress(Error):  # mysqlclient refuses to close twice.
+        connection.close()
     assert run.refresh().status == "succeeded"
 
 
