@@ -180,7 +180,8 @@ def survey(session: Session) -> Survey:
         # MIN() would read every timer if the table's statistics said that there are few.
         f" UNION ALL SELECT '{lanes.TIMER}', (SELECT due_at FROM {TICKET}"
         f" WHERE lane = '{lanes.TIMER}' AND {rank} = 0 ORDER BY due_at LIMIT 1)"
-        f" UNION ALL SELECT '{lanes.GATE}', MIN(free_at) FROM {SLOT} WHERE free_at IS NOT NULL"
+        f" UNION ALL SELECT '{lanes.GATE}', (SELECT free_at FROM {SLOT}"
+        " WHERE free_at IS NOT NULL ORDER BY free_at LIMIT 1)"
     )
     found = {row[0]: row[1] for row in rows}
     timer_at, slot_at = found.pop(lanes.TIMER), found.pop(lanes.GATE)

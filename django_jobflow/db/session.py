@@ -195,9 +195,11 @@ class Session:
 
     def lanes_sql(self, low: str, high: str) -> str:
         """The lanes in use between two constants, with one index probe for each."""
-        return (
-            f"WITH RECURSIVE hop(lane) AS (SELECT MIN(lane) FROM {TICKET} WHERE lane >= '{low}'"
-            f" UNION ALL SELECT (SELECT MIN(lane) FROM {TICKET} WHERE lane > hop.lane)"
+        return (  # MIN() would read every ticket if the table was empty when it was vacuumed.
+            "WITH RECURSIVE hop(lane) AS ("
+            f"SELECT (SELECT lane FROM {TICKET} WHERE lane >= '{low}' ORDER BY lane LIMIT 1)"
+            " UNION ALL"
+            f" SELECT (SELECT lane FROM {TICKET} WHERE lane > hop.lane ORDER BY lane LIMIT 1)"
             f" FROM hop WHERE hop.lane < '{high}') SELECT lane FROM hop WHERE lane < '{high}'"
         )
 

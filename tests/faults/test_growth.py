@@ -61,6 +61,7 @@ def test_history_and_jobs_that_are_not_due_add_nothing_to_a_claim(one_round):
     dispatch_many(noop() for _ in range(HISTORY))
     Ticket.objects.all().delete()
     Node.objects.update(status="succeeded")
+    db.session().tidy()  # As a worker does after a burst, which leaves a big table of no rows.
     dispatch_many(noop().delay_for(3600) for _ in range(HISTORY // 10))
     chain([noop().delay_for(3600), *[noop()] * (HISTORY // 10)]).dispatch()
     assert 0 < one_round() < 2 * empty + 100
