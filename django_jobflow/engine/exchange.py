@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from django_jobflow import db
 from django_jobflow.db import Session
 from django_jobflow.engine import tickets
 from django_jobflow.engine.claim import Request, claim
 from django_jobflow.engine.finish import record
 from django_jobflow.engine.flow import Flow
-from django_jobflow.engine.settle import settle
+from django_jobflow.engine.settle import changing, settle
 from django_jobflow.engine.tree import Tree
 from django_jobflow.rules import flags
 from django_jobflow.rules.outcome import Event, Outcome
@@ -45,10 +46,23 @@ def exchange(
         if not more or {job.id for job in jobs}.issuperset(tree.issued):
             used = used - {request.lane}
         used |= returned
-        if jobs and jobs[0].flags & flags.START_FIRST:
-            start = Flow(Tree(session))
-            record(start, [Outcome(jobs[0], request.claim_id, Event.RUNNING, tree.now)], worker)
-            settle(start)
-            used |= start.tree.lanes
     tickets.announce(session, used)
     return Exchanged(statuses, used, request, jobs, more)
+
+
+def commit_start(exchanged: Exchanged, worker: str) -> Exchanged:
+    """Commit the start of a claimed job that needs it, or drop the job if its claim is gone.
+
+    This locks the job's root. After the claim's locks, in one transaction, that would deadlock.
+    """
+    request, jobs = exchanged.request, exchanged.jobs
+    if not (request and jobs and jobs[0].flags & flags.START_FIRST):
+        return exchanged
+    start = Outcome(jobs[0], request.claim_id, Event.RUNNING, db.now())
+
+    def write(session: Session) -> Exchanged:
+        with changing(session) as flow:
+            started = jobs if record(flow, [start], worker) else []
+        return exchanged._replace(jobs=started, lanes=exchanged.lanes | flow.tree.lanes)
+
+    return db.transact(write)

@@ -10,7 +10,7 @@ from django.db import Error
 from django_jobflow import db
 from django_jobflow.db import queries
 from django_jobflow.engine.claim import Request
-from django_jobflow.engine.exchange import Exchanged, exchange
+from django_jobflow.engine.exchange import Exchanged, commit_start, exchange
 from django_jobflow.errors import EncodingError
 from django_jobflow.rules.names import SUCCEEDED
 from django_jobflow.rules.outcome import Event, Outcome
@@ -54,7 +54,7 @@ class Books:
                 self._failures += 1
             raise
         self._failures = 0
-        return exchanged
+        return commit_start(exchanged, self.label)
 
     def _exchange(
         self, outcomes: list[Outcome], ask: Callable[[set[str]], Request | None]

@@ -110,3 +110,14 @@ def test_many_processes_share_one_wide_batch_that_grows(worker):
     assert (run.counts["succeeded"], run.tries, written()) == (10_500, 10_500, ["then"])
     assert_quiet(started)
     check_counters(finished=True)
+
+
+@only_on("postgresql", "mysql")
+def test_a_start_that_waits_for_its_run_holds_no_other_lock(worker, tmp_path):
+    run = chain([tick(tmp_path / "job").using(rerun_if_lost=False)]).dispatch()
+    with transaction.atomic():
+        Node.objects.select_for_update().get(pk=run.id)
+        worker()
+        wait_for(Claim.objects.exists)
+        assert not marks(tmp_path / "job")
+    assert (run.wait(30).status, run.tries) == ("succeeded", 1)
