@@ -23,23 +23,22 @@ class Host:
         self._cable = f"jobflow{self.pid}"
 
     def plug_in(self, hub, address):
+        self._ends = [(f"{address} dev {self._cable}", ()), (f"{hub} dev uplink", self.prefix)]
         _ip(f"link add {self._cable} type veth peer name uplink netns {self.pid}")
         _ip(f"address add {hub}/29 dev {self._cable} noprefixroute")
         _ip(f"address add {address}/29 dev uplink", self.prefix)
+        _ip(f"link set {self._cable} up")
         _ip("link set uplink up", self.prefix)
-        # Otherwise the host would learn at once that nobody answers, as few real ones do.
-        _ip(f"link set {self._cable} address 02:00:00:00:00:01 up")
-        _ip(f"neighbour add {hub} lladdr 02:00:00:00:00:01 dev uplink", self.prefix)
-        self._route = f"{address} dev {self._cable}"
-        self.heal()
+        _ip(f"route add {address} dev {self._cable}")
 
     def cut_off(self):
-        """Drop the packets in both directions, with no error for either side."""
-        _ip(f"link set {self._cable} down")
+        """Send each side's packets to nobody. If a link went down, TCP would know of it."""
+        for neighbour, prefix in self._ends:
+            _ip(f"neighbour replace {neighbour} lladdr 02:00:00:00:00:01 nud permanent", prefix)
 
     def heal(self):
-        _ip(f"link set {self._cable} up")
-        _ip(f"route replace {self._route}")
+        for neighbour, prefix in self._ends:
+            _ip(f"neighbour flush to {neighbour} nud permanent", prefix)
 
 
 def _ip(arguments, prefix=()):
