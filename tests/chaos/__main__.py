@@ -21,7 +21,7 @@ from tests import servers
 
 # Jobs and faults
 _FULL = {"postgresql": (100_000, 210), "mariadb": (6_000, 21), "sqlite": (4_000, 14)}
-_QUICK = {"postgresql": (3_000, 14), "mariadb": (1_500, 10), "sqlite": (1_000, 6)}
+_QUICK = {"postgresql": (5_000, 21), "mariadb": (2_000, 14), "sqlite": (1_500, 10)}
 _SERVERS = {"postgresql": servers.PostgreSQL, "mariadb": servers.MariaDB}
 # Each kind of fault, and its share
 _ANYWHERE = {
