@@ -118,7 +118,8 @@ class Crew:
             if group.has_ended:
                 continue
             if group.claim_id not in standing:
-                group.stale_since = group.stale_since or now
+                # `now` may be from before a long wait for the database.
+                group.stale_since = group.stale_since or ticks()
             if group.stale_since or job_id in asked:
                 group.ask_to_stop()
             if asked.get(job_id) == FORCE or now - (group.stale_since or now) > STALE_GRACE:

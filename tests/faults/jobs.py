@@ -62,6 +62,7 @@ def until_told(folder: Path) -> None:
     while not (folder / "go").exists():
         watcher.notify(str(os.getpid()))
         if watcher.termination_requested:
+            time.sleep(0.3)  # Tidying up takes a moment, which the job must be given.
             mark(folder / "told")
             return
         time.sleep(0.02)
