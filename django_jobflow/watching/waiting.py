@@ -25,8 +25,8 @@ def waiting_for(node: Node) -> str | None:
         return _("the code that reports on it to begin")
     if node.due_at is None:
         if node.role == STEP:
-            parent = nodes().filter(pk__in=[node.parent_id], kind=CHAIN)
-            follows = node.position and parent.exists()
+            chains = nodes().filter(kind=CHAIN)
+            follows = node.position and node.parent_id and chains.filter(pk=node.parent_id).exists()
             return _("the step before it") if follows else _("its pipeline to begin")
         return (
             _("its run and other callbacks to end") if node.role == FINALLY else _("its run to end")
