@@ -41,7 +41,7 @@ def session() -> Session:
     return _VENDORS[wrapper.vendor](wrapper)
 
 
-def transact(work: Callable[[Session], T], writes_only: bool = False) -> T:
+def transact(work: Callable[[Session], T], writes_only: bool = False, lean: bool = False) -> T:
     """Run `work` in a transaction, or a savepoint of the caller's. Repeat it after a deadlock."""
     attempt = 0
     while True:
@@ -49,7 +49,8 @@ def transact(work: Callable[[Session], T], writes_only: bool = False) -> T:
         current = session()
         try:
             current.connection.ensure_connection()
-            with current.writes_only() if writes_only else current.atomic():
+            block = current.writes_only if writes_only else current.lean if lean else current.atomic
+            with block():
                 return work(current)
         except DatabaseError as error:
             if not current.own or attempt == _TRIES or not current.is_conflict(error):

@@ -2,8 +2,8 @@
 
 import io
 import select
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from typing import Any
 
@@ -53,6 +53,7 @@ class PostgreSQL(Session):
         self._statements: list[str] = []
         self._params: list[Any] = []
         self._prepared: Prepared | None = None
+        self._hooks: list[Callable[[], object]] | None = None
 
     @contextmanager
     def writes_only(self) -> Iterator[None]:
@@ -61,6 +62,35 @@ class PostgreSQL(Session):
         # Statements sent in one message are one transaction, even with autocommit on.
         with transaction.mark_for_rollback_on_error(self.connection.alias):
             self.flush()
+
+    @contextmanager
+    def _lean(self) -> Iterator[None]:
+        """BEGIN and COMMIT travel with other statements. Django would send each by itself."""
+        self._hooks = hooks = []
+        self.write(f"BEGIN; {BEGIN}")
+        self.limit_idle_time()
+        self._prepare_if_own()
+        try:
+            yield
+            self.end()
+            self.connection.commit()
+        except BaseException:
+            try:
+                self.connection.rollback()
+            except Error:
+                self.connection.close()
+            raise
+        for hook in hooks:
+            hook()
+
+    def lean(self) -> AbstractContextManager[None]:
+        return self._lean() if self.own and self._is_psycopg3 else self.atomic()
+
+    def on_commit(self, callback: Callable[[], object]) -> None:
+        if self._hooks is None:
+            super().on_commit(callback)
+        else:
+            self._hooks.append(callback)
 
     def _prepare_if_own(self) -> None:
         """A caller's transaction could not be repeated if a prepared statement had vanished."""
@@ -130,7 +160,7 @@ class PostgreSQL(Session):
         for _ in range(earlier):
             cursor.nextset()
         results = [cursor.fetchall()]
-        while cursor.nextset():
+        while cursor.nextset() and cursor.pgresult.nfields:
             results.append(cursor.fetchall())
         return results
 
@@ -179,13 +209,18 @@ class PostgreSQL(Session):
             [*params, *columns.shared.values(), *self.among("id", ids)[1]],
         )
 
-    def take(self, lane: str, queue: str, limit: int, select: str) -> Sequence[Row]:
-        return self.query(
+    def take(self, head: Params, claim_id: str, worker_id: str, select: str) -> Sequence[Row]:
+        sql = (
             f"WITH taken AS (DELETE FROM {TICKET} WHERE ctid = ANY(ARRAY({self.head_sql('ctid')}))"
-            f" RETURNING node_id) SELECT {select} FROM {NODE}"
-            " WHERE id = ANY(ARRAY(SELECT node_id FROM taken))",
-            [lane, queue, limit],
+            f" RETURNING node_id), claimed AS (INSERT INTO {CLAIM} (id, worker_id, jobs)"
+            " SELECT %s::uuid, %s::uuid, string_agg(node_id::text, ',') FROM taken"
+            f" HAVING count(*) > 0) SELECT {select} FROM {NODE}"
+            " WHERE id = ANY(ARRAY(SELECT node_id FROM taken))"
         )
+        statements: list[Statement] = [(sql, [*head, claim_id, worker_id])]
+        if self.commits_next and self.own and self._is_psycopg3:
+            statements.append(("COMMIT", ()))
+        return self.query_all(statements)[0]
 
     def notify(self, lane: str) -> None:
         self.write(f"NOTIFY {_CHANNEL}, %s", [lane])

@@ -14,6 +14,7 @@ from django_jobflow.db.session import (
     PAUSED,
     SLOT,
     TICKET,
+    UNIQUE_KEY,
     Session,
     Statement,
 )
@@ -113,13 +114,12 @@ def delete_tickets(session: Session, ids: Collection[str]) -> None:
     session.delete(TICKET, "node_id", ids)
 
 
-def take(session: Session, lane: str, limit: int) -> list[Record]:
-    """Remove the first tickets of a lane. Return their jobs in order, with their arguments."""
+def take(session: Session, claim_id: str, worker_id: str, lane: str, limit: int) -> list[Record]:
+    """Turn the first tickets of a lane into a claim. Return the jobs in order, with arguments."""
     select = f"{_select(session)}, CASE WHEN flags & {flags.BULKY} = 0 THEN args END"
     queue = lanes.queue_of(lane) if lane.startswith((lanes.READY, lanes.SOLO)) else ""
-    jobs = sorted(
-        starmap(Record, session.take(lane, queue, limit, select)), key=attrgetter("due_at", "id")
-    )
+    rows = session.take([lane, queue, limit], claim_id, worker_id, select)
+    jobs = sorted(starmap(Record, rows), key=attrgetter("due_at", "id"))
     jobs.sort(key=attrgetter("priority"), reverse=True)
     return jobs
 
@@ -154,9 +154,9 @@ def lock_claims(
     return {claim_id: set(jobs.split(",")) for claim_id, jobs in claims}, records
 
 
-def insert_claim(session: Session, claim_id: str, worker_id: str, ids: Sequence[str]) -> None:
-    sql = f"INSERT INTO {CLAIM} (id, worker_id, jobs) VALUES (%s, %s, %s)"
-    session.write(sql, [claim_id, worker_id, ",".join(ids)])
+def free_keys(session: Session, digests: Sequence[str | None]) -> None:
+    marks = ", ".join(["%s"] * len(digests))
+    session.write(f"DELETE FROM {UNIQUE_KEY} WHERE digest IN ({marks})", digests)
 
 
 def shrink_claim(session: Session, claim_id: str, ids: Collection[str]) -> None:

@@ -1,7 +1,7 @@
 """The few SQL operations that differ between databases, in their standard form."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, TypeVar
 
@@ -22,6 +22,7 @@ CLAIM = "django_jobflow_claim"
 PAUSED = "django_jobflow_pausedqueue"
 ATTEMPT = "django_jobflow_attempt"
 CHECKPOINT = "django_jobflow_checkpoint"
+UNIQUE_KEY = "django_jobflow_uniquekey"
 SLOT = "django_jobflow_slot"
 BULK_FROM = 20  # Fewer rows than this are inserted with one plain statement.
 
@@ -40,6 +41,7 @@ class Session:
     skip_locked: ClassVar[str] = " FOR UPDATE SKIP LOCKED"
     one_writer: ClassVar[bool] = False
     can_listen: ClassVar[bool] = False
+    commits_next = False  # Nothing follows the next `take` in this transaction.
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -66,6 +68,13 @@ class Session:
         """Like `atomic`, for a few statements that return nothing."""
         with self.atomic():
             yield
+
+    def lean(self) -> AbstractContextManager[None]:
+        """Like `atomic`, for work that opens no `atomic` block, as the ORM's delete() does."""
+        return self.atomic()
+
+    def on_commit(self, callback: Callable[[], object]) -> None:
+        self.connection.on_commit(callback)
 
     def begin(self) -> None:
         """Prepare a transaction that has just been opened."""
@@ -180,14 +189,19 @@ class Session:
             f" LIMIT %s{self.skip_locked}"
         )
 
-    def take(self, lane: str, queue: str, limit: int, select: str) -> Sequence[Row]:
-        """Delete the first tickets of a lane, and return `select` of their nodes."""
-        ids = [row[0] for row in self.query(self.head_sql("node_id"), [lane, queue, limit])]
+    def take(self, head: Params, claim_id: str, worker_id: str, select: str) -> Sequence[Row]:
+        """Move the tickets that `head_sql` finds to a claim. Return `select` of their nodes."""
+        ids = [row[0] for row in self.query(self.head_sql("node_id"), head)]
         if not ids:
             return []
         self.delete(TICKET, "node_id", ids)
+        self.insert_claim(claim_id, worker_id, ids)
         among, params = self.among("id", ids)
         return self.query(f"SELECT {select} FROM {NODE} WHERE {among}{self.latest}", params)
+
+    def insert_claim(self, claim_id: str, worker_id: str, ids: Sequence[str]) -> None:
+        sql = f"INSERT INTO {CLAIM} (id, worker_id, jobs) VALUES (%s, %s, %s)"
+        self.write(sql, [claim_id, worker_id, ",".join(ids)])
 
     def delete(self, table: str, column: str, ids: Collection[str]) -> None:
         among, params = self.among(column, ids)

@@ -44,7 +44,7 @@ def dispatched(roots: Iterable[tuple[str, str]]) -> None:
 
 
 def written(session: Session, nodes: Sequence[Record], before: list[Record]) -> None:
-    later = session.connection.on_commit
+    later = session.on_commit
     if changed.receivers:
         later(partial(changed.send_robust, None, ids=[node.id for node in nodes]))
     if not (signals.finished.receivers or signals.retrying.receivers):

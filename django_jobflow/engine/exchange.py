@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -39,30 +40,43 @@ def exchange(
         recorded = [tree.nodes[outcome.job.id] for outcome in record(flow, outcomes, worker)]
         settle(flow)
         statuses.update(map(attrgetter("queue", "status"), recorded))
-    jobs: list[Record] = []
-    used, more = tree.lanes, False
-    if request := ask(used):
-        jobs, more, returned = claim(session, request)
-        if not more or {job.id for job in jobs}.issuperset(tree.issued):
-            used = used - {request.lane}
-        used |= returned
-    tickets.announce(session, used)
-    return Exchanged(statuses, used, request, jobs, more)
+    if not (request := ask(tree.lanes)):
+        tickets.announce(session, tree.lanes)
+        return Exchanged(statuses, tree.lanes, None, [], False)
+    others = tree.lanes - {request.lane}
+    tickets.announce(session, others)
+    jobs = claim(session, request, is_last=True)
+    more = len(jobs) == request.limit
+    has_left_some = more and not {job.id for job in jobs}.issuperset(tree.issued)
+    return Exchanged(statuses, tree.lanes if has_left_some else others, request, jobs, more)
 
 
-def commit_start(exchanged: Exchanged, worker: str) -> Exchanged:
-    """Commit the start of a claimed job that needs it, or drop the job if its claim is gone.
+def follow_up(exchanged: Exchanged, worker: str) -> Exchanged:
+    """Do what depends on which jobs were claimed. Usually there is nothing.
 
-    This locks the job's root. After the claim's locks, in one transaction, that would deadlock.
+    A job whose start must be committed first runs alone, and in no threaded process. Sorting that
+    out locks roots, which would deadlock in the transaction that has locked the tickets.
     """
     request, jobs = exchanged.request, exchanged.jobs
-    if not (request and jobs and jobs[0].flags & flags.START_FIRST):
+    if not request:
         return exchanged
-    start = Outcome(jobs[0], request.claim_id, Event.RUNNING, db.now())
+    if request.lane in exchanged.lanes:
+        db.transact(partial(tickets.announce, used=[request.lane]), writes_only=True)
+    careful = [job for job in jobs if job.flags & flags.START_FIRST]
+    if not careful:
+        return exchanged
+    if request.has_threads:
+        kept = [job for job in jobs if not job.flags & flags.START_FIRST]
+        outcomes = [Outcome(job, request.claim_id, Event.PASSED_ON) for job in careful]
+    else:
+        kept = jobs[: jobs.index(careful[0]) or 1]
+        outcomes = [Outcome(job, request.claim_id, Event.UNSTARTED) for job in jobs[len(kept) :]]
+        if kept[0] is careful[0]:
+            outcomes.append(Outcome(kept[0], request.claim_id, Event.RUNNING, db.now()))
 
     def write(session: Session) -> Exchanged:
         with changing(session) as flow:
-            started = jobs if record(flow, [start], worker) else []
-        return exchanged._replace(jobs=started, lanes=exchanged.lanes | flow.tree.lanes)
+            still_ours = kept if record(flow, outcomes, worker) else []
+        return exchanged._replace(jobs=still_ours, lanes=exchanged.lanes | flow.tree.lanes)
 
-    return db.transact(write)
+    return db.transact(write, lean=True)

@@ -10,7 +10,7 @@ from django_jobflow.engine.flow import Flow
 from django_jobflow.errors import JobExpired, WorkerLost
 from django_jobflow.rules import flags
 from django_jobflow.rules.columns import Columns
-from django_jobflow.rules.lanes import ticket_for
+from django_jobflow.rules.lanes import READY, SOLO, ticket_for
 from django_jobflow.rules.names import (
     CANCELLED,
     EXPIRED,
@@ -62,6 +62,8 @@ class Retries:
             case Event.UNSTARTED:
                 self._unmark(job)
                 self._wait(job, keeps_slots=True)
+            case Event.PASSED_ON:
+                self._wait(job, keeps_slots=True, ready=SOLO)
 
     def save(self) -> None:
         for page in pages(self._attempts):
@@ -134,13 +136,17 @@ class Retries:
         parent = self.tree.parent(job)
         return bool(parent and job.role == STEP and parent.halt)
 
-    def _wait(self, job: Record, delay: float | None = None, keeps_slots: bool = False) -> None:
+    def _wait(
+        self, job: Record, delay: float | None = None, keeps_slots: bool = False, ready: str = READY
+    ) -> None:
         if self._is_halted(job) and not job.stop:
             self.flow.end(job, SKIPPED)
         else:
-            self._requeue(job, delay, keeps_slots)
+            self._requeue(job, delay, keeps_slots, ready)
 
-    def _requeue(self, job: Record, delay: float | None = None, keeps_slots: bool = False) -> None:
+    def _requeue(
+        self, job: Record, delay: float | None = None, keeps_slots: bool = False, ready: str = READY
+    ) -> None:
         """Without a delay it keeps its place in the queue."""
         if job.stop:
             self.flow.end(job, CANCELLED)
@@ -154,4 +160,4 @@ class Retries:
         if job.flags & flags.LIMITED and not keeps_slots:
             self._leaving_slots.append(job)
         gates_passed = len(read_spec(job.spec).gates) if keeps_slots else 0
-        self.tree.enqueue(ticket_for(job, self.tree.now, gates_passed))
+        self.tree.enqueue(ticket_for(job, self.tree.now, gates_passed, ready))

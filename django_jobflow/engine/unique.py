@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django_jobflow import db
-from django_jobflow.db import Session
+from django_jobflow.db import Session, queries
 from django_jobflow.models import UniqueKey
 from django_jobflow.rules.record import Record, read_spec
 
@@ -25,5 +25,5 @@ def take(session: Session, digest: str, node_id: str) -> str | None:
 
 
 def free(session: Session, jobs: Sequence[Record]) -> None:
-    digests = [read_spec(job.spec).unique_key for job in jobs]
-    session.objects(UniqueKey).filter(digest__in=digests).delete()
+    for page in queries.pages(jobs):
+        queries.free_keys(session, [read_spec(job.spec).unique_key for job in page])

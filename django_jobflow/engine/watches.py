@@ -42,5 +42,5 @@ def begin(watch_id: str, claim_id: str, here: Presence, session: Session) -> Rec
         watch.worker = here.label
         flow.begin(watch, flow.tree.now)
         here.beat(session)
-        queries.insert_claim(session, claim_id, here.id, [watch_id])
+        session.insert_claim(claim_id, here.id, [watch_id])
     return watch

@@ -36,7 +36,7 @@ def due_time(node: Record, earliest: int) -> int:
     return earliest + round((spec.delay or 0) * SECOND)
 
 
-def ticket_for(job: Record, now: int, gates_passed: int = 0) -> Ticket:
+def ticket_for(job: Record, now: int, gates_passed: int = 0, ready: str = READY) -> Ticket:
     if job.flags & flags.SYNC:
         lane = SYNC + (job.root_id or job.id)
     elif job.due_at and job.due_at > now:
@@ -44,5 +44,5 @@ def ticket_for(job: Record, now: int, gates_passed: int = 0) -> Ticket:
     elif job.flags & flags.LIMITED and (gates := read_spec(job.spec).gates[gates_passed:]):
         lane = GATE + gates[0].key
     else:
-        lane = READY + job.queue
+        lane = ready + job.queue
     return Ticket(job.id, lane, job.queue, -job.priority, job.due_at)

@@ -33,6 +33,7 @@ class Event(enum.Enum):
     INTERRUPTED = "interrupted"  # It was cut short through no fault of its own.
     HANDED_BACK = "handed back"  # Its worker shut down.
     UNSTARTED = "unstarted"
+    PASSED_ON = "passed on"  # unstarted, to a process with one thread
 
 
 class Outcome(msgspec.Struct, array_like=True, gc=False):

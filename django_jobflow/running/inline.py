@@ -55,7 +55,7 @@ class Inline:
         return outcome
 
     def _start(self, claim_id: str, lane: str, session: Session) -> Record | None:
-        for job in claim(session, Request(claim_id, self.escort.presence.id, lane, 1)).jobs:
+        for job in claim(session, Request(claim_id, self.escort.presence.id, lane, 1)):
             self.escort.hold(job, claim_id)
             start = Outcome(job, claim_id, Event.RUNNING, self.escort.started_at())
             finish(session, [start], self.escort.label)

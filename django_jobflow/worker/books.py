@@ -10,7 +10,7 @@ from django.db import Error
 from django_jobflow import db
 from django_jobflow.db import queries
 from django_jobflow.engine.claim import Request
-from django_jobflow.engine.exchange import Exchanged, commit_start, exchange
+from django_jobflow.engine.exchange import Exchanged, exchange, follow_up
 from django_jobflow.errors import EncodingError
 from django_jobflow.rules.names import SUCCEEDED
 from django_jobflow.rules.outcome import Event, Outcome
@@ -54,12 +54,12 @@ class Books:
                 self._failures += 1
             raise
         self._failures = 0
-        return commit_start(exchanged, self.label)
+        return follow_up(exchanged, self.label)
 
     def _exchange(
         self, outcomes: list[Outcome], ask: Callable[[set[str]], Request | None]
     ) -> Exchanged:
-        exchanged = db.transact(partial(exchange, outcomes, self.label, ask))
+        exchanged = db.transact(partial(exchange, outcomes, self.label, ask), lean=True)
         if len(outcomes) == len(self.outbox):
             self.outbox = {}
         else:

@@ -24,5 +24,5 @@ class Held:
 
 def hold():
     request = Request(db.new_key(), db.new_key(), lanes.READY + "default", 1)
-    [job] = db.transact(partial(claim, request=request)).jobs
+    [job] = db.transact(partial(claim, request=request))
     return Held(job, request.claim_id)

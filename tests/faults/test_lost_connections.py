@@ -93,7 +93,7 @@ def test_an_atomic_job_that_is_frozen_just_before_its_commit_uses_no_try(
 def claimed(work):
     work.dispatch()
     request = Request(db.new_key(), db.new_key(), lanes.READY + "default", 1)
-    return db.transact(lambda session: claim(session, request)).jobs[0], request.claim_id
+    return db.transact(lambda session: claim(session, request))[0], request.claim_id
 
 
 def test_the_end_of_an_outage_behind_a_pooler_is_not_taken_for_a_refused_result():

@@ -130,7 +130,7 @@ class Simulation:
         db.transact(partial(limits.admit, due_by=db.now()))
         size = self.random.randint(1, 4)
         request = Request(db.new_key(), db.new_key(), lanes.READY + "default", size)
-        for record in db.transact(partial(claim, request=request)).jobs:
+        for record in db.transact(partial(claim, request=request)):
             self.held.append(held := Try(record, request.claim_id))
             job = self.node(held)
             print("claim", job)
