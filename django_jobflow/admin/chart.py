@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from django_jobflow import db
 from django_jobflow.admin import times
-from django_jobflow.admin.backlog import recent_failures, recent_tallies
 from django_jobflow.rules.record import SECOND
+from django_jobflow.watching.backlog import recent_failures, recent_tallies
 
 _MINUTE = 60 * SECOND
 

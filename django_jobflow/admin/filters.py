@@ -12,13 +12,13 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from django_jobflow import db
-from django_jobflow.admin.backlog import LANES, claimed_ids, queue_names
 from django_jobflow.admin.cards import short
 from django_jobflow.definition.registry import declared
 from django_jobflow.models import Node, Ticket
 from django_jobflow.models.node import STATUS_LABELS
 from django_jobflow.rules.names import BATCH, CHAIN, EXPIRED, FAILED, FINAL, JOB, RUNNING
 from django_jobflow.rules.record import SECOND
+from django_jobflow.watching.backlog import LANES, claimed_ids, queue_names
 from django_jobflow.watching.nodes import nodes
 
 Choices = list[tuple[str, Any]]

@@ -10,13 +10,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from django_jobflow.admin import backlog, times
+from django_jobflow.admin import times
 from django_jobflow.admin.base import PageAdmin, may, record, require
 from django_jobflow.admin.chart import charts
 from django_jobflow.definition.options import normalise
 from django_jobflow.engine import queues
 from django_jobflow.errors import JobflowError
 from django_jobflow.models import PausedQueue
+from django_jobflow.watching import backlog
 
 _GROUPS = 20
 
@@ -41,7 +42,7 @@ class OverviewAdmin(PageAdmin):
             "overview",
             title=_("Overview"),
             queues=[(queue, times.span(queue.oldest)) for queue in found],
-            unserved=[queue for queue in found if queue.is_unserved and not queue.is_paused],
+            unserved=[queue for queue in found if queue.is_unserved and not queue.paused],
             has_limits=any(queue.held for queue in found),
             may_pause=may(request, "pause_queue"),
             charts=charts(),

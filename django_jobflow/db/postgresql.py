@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import Error, transaction
 
+from django_jobflow.db import copy_format
 from django_jobflow.db.prepared import Prepared
 from django_jobflow.db.session import (
     BULK_FROM,
@@ -27,17 +28,12 @@ _CHANNEL = "django_jobflow"
 _IDLE_TOO_LONG = "25P03"
 _CONFLICTS = {"40001", "40P01", "55P03"}  # serialization failure, deadlock, lock timeout
 _NOT_PREPARED = "26000"
-_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # The live tables swing between empty and huge far faster than their statistics follow.
 _UNWANTED = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "sort")
-BEGIN = "; ".join(
-    [
-        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
-        *(f"SET LOCAL enable_{plan} = off" for plan in _UNWANTED),
-        "SET LOCAL jit = off",
-        "SET LOCAL plan_cache_mode = force_generic_plan",
-    ]
-)
+_PLANNING = {f"enable_{plan}": "off" for plan in _UNWANTED}
+_PLANNING |= {"jit": "off", "plan_cache_mode": "force_generic_plan"}
+BY_INDEX = "SELECT " + ", ".join(f"set_config('{k}', '{v}', true)" for k, v in _PLANNING.items())
+_ISOLATION = "ISOLATION LEVEL READ COMMITTED"
 
 
 def _state(error: Error) -> str | None:
@@ -66,10 +62,11 @@ class PostgreSQL(Session):
     @contextmanager
     def _lean(self) -> Iterator[None]:
         """BEGIN and COMMIT travel with other statements. Django would send each by itself."""
-        self._hooks = hooks = []
-        self.write(f"BEGIN; {BEGIN}")
-        self.limit_idle_time()
+        self._hooks = []
         self._prepare_if_own()
+        self.write(f"BEGIN {_ISOLATION}")
+        self.write(BY_INDEX)
+        self.limit_idle_time()
         try:
             yield
             self.end()
@@ -80,7 +77,7 @@ class PostgreSQL(Session):
             except Error:
                 self.connection.close()
             raise
-        for hook in hooks:
+        for hook in self._hooks:
             hook()
 
     def lean(self) -> AbstractContextManager[None]:
@@ -99,7 +96,8 @@ class PostgreSQL(Session):
 
     def begin(self) -> None:
         if self.own:
-            self.write(BEGIN)
+            self.write(f"SET TRANSACTION {_ISOLATION}")
+            self.write(BY_INDEX)
             # A stricter level cannot be left once the clock has been read or a statement
             # prepared. A supervisor's connections never start with one.
             if not hasattr(self.connection, "jobflow_turn"):
@@ -150,7 +148,7 @@ class PostgreSQL(Session):
     def query_all(self, statements: Sequence[Statement]) -> list[Sequence[Row]]:
         if len(statements) > 1 and not self._is_psycopg3:  # psycopg2 keeps only the last result.
             return super().query_all(statements)
-        earlier = sum(1 + sql.count("; ") for sql in self._statements)
+        earlier = len(self._statements)
         for statement in statements:
             self.write(*statement)
         self.flush()
@@ -180,9 +178,7 @@ class PostgreSQL(Session):
             self.write(self.insert_sql(table, columns.names, columns.size), params)
             return
         self.flush()
-        tail = "".join(f"\t{value}" for value in _copy_texts([*columns.shared.values()])) + "\n"
-        varying = [_copy_texts(values) for values in columns.varying.values()]
-        data = tail.join(map("\t".join, zip(*varying, strict=True))) + tail
+        data = copy_format.lines(columns)
         sql = f"COPY {table} ({', '.join(columns.names)}) FROM STDIN"
         with self.connection.wrap_database_errors:
             if self._is_psycopg3:
@@ -239,19 +235,3 @@ class PostgreSQL(Session):
             lanes = [note.payload for note in driver.notifies]
             driver.notifies.clear()
             return lanes
-
-
-def _copy_texts(values: Sequence[Any]) -> Sequence[str]:
-    """Values in COPY's text format."""
-    try:
-        joined = "".join(values)
-    except TypeError:
-        if set(map(type, values)) == {int}:
-            return list(map(str, values))
-        return [
-            "\\N" if v is None else v.translate(_ESCAPES) if isinstance(v, str) else str(v)
-            for v in values
-        ]
-    if any(special in joined for special in "\t\n\r"):
-        return [value.translate(_ESCAPES) for value in values]
-    return [value.replace("\\", "\\\\") for value in values] if "\\" in joined else values

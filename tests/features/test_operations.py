@@ -45,7 +45,9 @@ def test_the_commands_pause_and_resume_a_queue(drain):
     run = noop().dispatch()
     jobflow("pause", "default")
     assert drain() == []
-    assert jobflow("status")["queues"][0]["paused"]
+    assert [queue["name"] for queue in jobflow("status")["queues"] if queue["paused"]] == [
+        "default"
+    ]
     jobflow("resume", "default")
     drain()
     assert run.refresh().status == "succeeded"

@@ -69,7 +69,8 @@ def test_show_prints_the_tree_with_text_kept_harmless(drain):
 
 def test_cancel_retry_status_and_prune(drain):
     run = noop().on_queue("mail").dispatch()
-    [queue] = json.loads(jobflow("--json", "status"))["queues"]
+    queues = json.loads(jobflow("--json", "status"))["queues"]
+    queue = next(queue for queue in queues if queue["ready"])
     assert (queue["name"], queue["ready"], queue["workers"]) == ("mail", 1, 0)
     assert "no worker serves it" in jobflow("status")
     assert "is cancelled" in jobflow("cancel", run.id)

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from django_jobflow import batch, chain
-from django_jobflow.db.postgresql import BEGIN
+from django_jobflow.db.postgresql import BY_INDEX
 from tests.app.jobs import echo, noop
 
 pytestmark = [
@@ -43,8 +43,9 @@ def test_plans_made_for_empty_tables_still_search_an_index(drain):
     prepared = rows("SELECT name, cardinality(parameter_types) FROM pg_prepared_statements")
     assert len(prepared) > 10
     for name, count in prepared:
-        rows(f"BEGIN; {BEGIN}")
-        plan = [line for (line,) in rows(f"EXPLAIN EXECUTE {name}({', '.join(['NULL'] * count)})")]
+        nulls = f"({', '.join(['NULL'] * count)})" if count else ""
+        rows(f"BEGIN; {BY_INDEX}")
+        plan = [line for (line,) in rows(f"EXPLAIN EXECUTE {name}{nulls}")]
         rows("ROLLBACK")
         text = "\n".join(plan)
         assert "Seq Scan" not in text

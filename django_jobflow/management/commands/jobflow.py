@@ -13,7 +13,7 @@ from django_jobflow.engine import prune, queues
 from django_jobflow.errors import JobflowError
 from django_jobflow.management import outline, working
 from django_jobflow.management.summary import run_due_jobs
-from django_jobflow.watching.queues import queue_states
+from django_jobflow.watching import backlog
 from django_jobflow.watching.run import watch
 from django_jobflow.watching.waiting import live_workers
 
@@ -87,18 +87,17 @@ class Command(BaseCommand):
     def status(self, options: Options) -> None:
         """List the queues and the live workers."""
         workers = live_workers()
-        states = queue_states(workers)
+        states = backlog.queues()
         lines = []
         for state in states:
             notes = [
                 f"{getattr(state, key):,} {key}"
-                for key in ("ready", "scheduled", "limited", "running")
+                for key in ("ready", "scheduled", "held", "running")
             ]
-            if state.oldest_ready is not None:
-                notes.append(f"the oldest ready for {state.oldest_ready:,.0f} s")
-            notes += ["paused"] * state.paused + ["no worker serves it"] * (not state.workers)
+            if state.oldest is not None:
+                notes.append(f"the oldest ready for {state.oldest:,.0f} s")
+            notes += ["paused"] * state.paused + ["no worker serves it"] * state.is_unserved
             lines.append(f"Queue {state.name}: {', '.join(notes)}")
-        lines = lines or ["No job is waiting or running."]
         lines += [
             f"Worker {worker}: {worker.processes} x {worker.threads} threads"
             f" on {worker.queues or 'all queues'}"

@@ -8,9 +8,9 @@ from uuid import UUID
 from django.db.models import Count, Min, Q, QuerySet, Sum
 
 from django_jobflow import db
-from django_jobflow.admin.times import seconds_since
 from django_jobflow.definition.registry import declared
 from django_jobflow.models import Claim, Node, PausedQueue, Tally, Ticket
+from django_jobflow.models.fields import to_micros
 from django_jobflow.rules import lanes
 from django_jobflow.rules.names import DEFAULT_QUEUE, JOB
 from django_jobflow.rules.record import SECOND
@@ -43,7 +43,7 @@ class Queue:
     failed: int = 0
     oldest: float | None = None  # seconds for which a ready job has waited
     workers: int = 0
-    is_paused: bool = False
+    paused: bool = False
 
     @property
     def is_unserved(self) -> bool:
@@ -84,7 +84,7 @@ def queues() -> list[Queue]:
     for row in tickets.annotate(since=Min("due_at", filter=is_due), **sizes):
         each = queue(row["queue"])
         each.ready, each.scheduled, each.held = row["ready"], row["scheduled"], row["held"]
-        each.oldest = row["since"] and max(0, seconds_since(row["since"]))
+        each.oldest = row["since"] and max(0, now - to_micros(row["since"])) / SECOND
     claimed = among(nodes().only("queue").filter(kind=JOB), "id", claimed_ids())
     for name, size in Counter(job.queue for job in claimed).items():
         queue(name).running = size
@@ -93,7 +93,7 @@ def queues() -> list[Queue]:
     for name, size in recent_tallies().values_list("queue").annotate(Sum("succeeded")):
         queue(name).succeeded = size
     for name in PausedQueue.objects.using(db.alias()).values_list("name", flat=True):
-        queue(name).is_paused = True
+        queue(name).paused = True
     for each in found.values():
         each.workers = sum(worker.serves(each.name) for worker in workers)
     return sorted(found.values(), key=lambda each: each.name)
