@@ -3,11 +3,12 @@
 import io
 import select
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from typing import Any
 
-from django.db import Error, transaction
+from django.db import Error
+from django.db.transaction import mark_for_rollback_on_error
 
 from django_jobflow.db import copy_format
 from django_jobflow.db.prepared import Prepared
@@ -56,7 +57,7 @@ class PostgreSQL(Session):
         self._prepare_if_own()
         yield
         # Statements sent in one message are one transaction, even with autocommit on.
-        with transaction.mark_for_rollback_on_error(self.connection.alias):
+        with nullcontext() if self.own else mark_for_rollback_on_error(self.connection.alias):
             self.flush()
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -101,6 +102,7 @@ class Work:
         return run
 
 
+@functools.cache
 def _dispatching() -> Any:
     # The engine imports models, and jobs may be declared before Django is set up.
     import django_jobflow.running.dispatching as dispatching

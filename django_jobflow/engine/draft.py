@@ -9,6 +9,7 @@ from django_jobflow.rules.outcome import Plan
 from django_jobflow.rules.record import Record
 
 _CHUNK = 5_000
+_BLANK = [Record("")]
 _parent_id = attrgetter("parent_id")
 
 
@@ -38,7 +39,7 @@ class Draft:
         if nodes:
             if inner := list(filter(_parent_id, nodes)):
                 self._ledger.enter(inner)
-            self.plan.nodes.append(Columns.of(nodes))
+            self.plan.nodes.append(Columns.of(nodes, _BLANK if len(nodes) == 1 else ()))
         if self._tickets:
             self.plan.tickets.append(Columns.of(self._tickets))
             self._tickets = []

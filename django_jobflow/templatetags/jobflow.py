@@ -46,7 +46,7 @@ def jobflow_progress(
     nonce = context.get("csp_nonce", getattr(request, "csp_nonce", None))
     shown: dict[str, Any] = {
         "api": runs_url().removesuffix("runs/"),
-        "socket": get_script_prefix() + PATH if socket is None else socket,
+        "socket": _usual_socket(request) if socket is None else socket,
         "nonce": "" if nonce is None else str(nonce),  # It is lazy, and false until it is read.
         "language": translation.get_language() or settings.LANGUAGE_CODE,
         "texts": json.dumps(texts),
@@ -82,6 +82,12 @@ def jobflow_progress(
         "link": url and {"url": url, "label": link_label or texts["download"]},
         "error": snapshot["error"],
     }
+
+
+def _usual_socket(request: Any) -> str:
+    """None under the plain `runserver`, which would log each attempt to connect as a 404."""
+    server = getattr(request, "META", {}).get("SERVER_SOFTWARE", "")
+    return "" if server.startswith("WSGIServer/") else get_script_prefix() + PATH
 
 
 def _texts() -> dict[str, str]:

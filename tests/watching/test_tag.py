@@ -136,3 +136,14 @@ def test_static_files_work_with_hashed_names(settings, tmp_path):
     call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=["admin"])
     names = re.findall(r'"/static/(jobflow/jobflow\.\w{12}\.\w+)"', render(noop().dispatch()))
     assert [(tmp_path / name).exists() for name in names] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("server", "socket"), [("WSGIServer/0.2", ""), ("gunicorn", "/ws/jobflow/")]
+)
+def test_only_the_development_server_is_spared_the_socket(server, socket):
+    template = engines["django"].from_string("{% load jobflow %}{% jobflow_progress run %}")
+    page = template.render(
+        {"run": noop().dispatch()}, RequestFactory().get("/", SERVER_SOFTWARE=server)
+    )
+    assert attribute(page, "socket") == socket
