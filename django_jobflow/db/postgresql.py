@@ -179,14 +179,15 @@ class PostgreSQL(Session):
             self.write(self.insert_sql(table, columns.names, columns.size), params)
             return
         self.flush()
-        data = copy_format.lines(columns)
+        blocks = copy_format.blocks(columns)
         sql = f"COPY {table} ({', '.join(columns.names)}) FROM STDIN"
         with self.connection.wrap_database_errors:
             if self._is_psycopg3:
                 with self.cursor.copy(sql) as copy:
-                    copy.write(data)
+                    for block in blocks:
+                        copy.write(block)
             else:
-                self.cursor.copy_expert(sql, io.StringIO(data))
+                self.cursor.copy_expert(sql, io.StringIO("".join(blocks)))
 
     def update_each(self, ids: Sequence[str], columns: Columns) -> None:
         # Each row finds its values by binary search. A join would be simpler, but one that was

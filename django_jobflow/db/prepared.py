@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 _MOST = 300  # statements on one connection
-_AFTER = 3  # uses
+_AFTER = 2  # uses
 _PLANNED = ("SELECT", "INSERT", "UPDATE", "DELETE", "WITH")
 _numbers = itertools.count()
 _by_connection: WeakKeyDictionary[Any, "Prepared"] = WeakKeyDictionary()
@@ -44,6 +44,7 @@ class Prepared:
             if self._is_direct is None:
                 cursor.execute("SELECT pg_backend_pid()")  # A pooler makes up the one it announces.
                 self._is_direct = cursor.fetchone()[0] == driver.info.backend_pid
+            if not self._is_direct:
                 return sql
             name, places = f"jobflow_{next(_numbers)}", itertools.count(1)
             cursor.execute(f"PREPARE {name} AS {re.sub('%s', lambda _: f'${next(places)}', sql)}")

@@ -110,6 +110,12 @@ def lock_tickets(session: Session, ids: Collection[str]) -> set[str]:
     return {row[0] for row in session.query(sql, params)}
 
 
+def move_tickets(session: Session, job_ids: Collection[str], lane: str, rank: int) -> None:
+    among, params = session.among("node_id", job_ids)
+    sql = f"UPDATE {TICKET} SET lane = %s, {session.quote}rank{session.quote} = %s WHERE {among}"
+    session.write(sql, [lane, rank, *params])
+
+
 def delete_tickets(session: Session, ids: Collection[str]) -> None:
     session.delete(TICKET, "node_id", ids)
 

@@ -35,6 +35,11 @@ def _lay_out_busy_tables(schema_editor: Any) -> None:
     # With room for a second version of each row in its page, ending a job touches no index.
     schema_editor.execute(f"ALTER TABLE {NODE} SET (fillfactor = 42)")
     schema_editor.execute(f"ALTER TABLE {CLAIM} ALTER jobs SET STORAGE EXTERNAL")  # uncompressed
+    with schema_editor.connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_settings WHERE 'lz4' = ANY(enumvals) AND name ~ 'toast'")
+        if cursor.fetchone():  # The default method takes several times as long as the insert.
+            for column in "args", "result":
+                schema_editor.execute(f"ALTER TABLE {NODE} ALTER {column} SET COMPRESSION lz4")
     for table in TICKET, CLAIM:
         # Truncating takes a lock that would stall every claim.
         schema_editor.execute(f"ALTER TABLE {table} SET ({_VACUUM_OFTEN}, vacuum_truncate = off)")

@@ -7,7 +7,6 @@ from operator import add
 
 from django_jobflow.db import Session, queries
 from django_jobflow.db.session import SLOT
-from django_jobflow.models import Ticket
 from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
 
@@ -23,7 +22,7 @@ def issue(session: Session, groups: Iterable[Columns], turn: int = 0) -> set[str
         turn += columns.size
         queries.insert_tickets(session, columns)
         used.update(columns.varying.get("lane") or [columns.shared["lane"]])
-    _knock(session, used)
+    knock(session, used)
     return used
 
 
@@ -37,13 +36,13 @@ def move(session: Session, moved: Iterable[lanes.Ticket]) -> set[str]:
     for ticket in moved:
         groups[ticket.lane, ticket.rank].append(ticket.node_id)
     for (lane, rank), ids in groups.items():
-        session.objects(Ticket).filter(pk__in=ids).update(lane=lane, rank=rank)
+        queries.move_tickets(session, ids, lane, rank)
     used = {lane for lane, _ in groups}
-    _knock(session, used)
+    knock(session, used)
     return used
 
 
-def _knock(session: Session, used: set[str]) -> None:
+def knock(session: Session, used: set[str]) -> None:
     if gates := [lane.removeprefix(lanes.GATE) for lane in used if lane.startswith(lanes.GATE)]:
         # A slot that is already free makes a worker look at the gate, with no lock taken here.
         session.insert(SLOT, Columns(len(gates), {"free_at": 0}, {"gate": gates}))
