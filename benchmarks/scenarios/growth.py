@@ -1,11 +1,13 @@
 """Cost follows live work: not its square, and not history."""
 
+import io
 import resource
 import statistics
 import sys
 from datetime import timedelta
 
 from django.apps import apps
+from django.core.management import call_command
 from django.db import connection
 
 from benchmarks.app.jobs import noop
@@ -69,6 +71,17 @@ def history(size: Size) -> Figures:
     yield Figure("slowdown after ANALYZE", 100 * (1 - rate() / empty), "%", at_most=20)
 
 
+def held_back(size: Size) -> Figures:
+    def rate() -> float:
+        return statistics.median(_drain(size(50_000)) for _ in range(3))
+
+    free = rate()
+    # The one job that the limit lets through waits in a paused queue, so all of them stay.
+    call_command("jobflow", "pause", "held", stdout=io.StringIO())
+    dispatch_many(noop().using(concurrency=1, queue="held") for _ in range(size(100_000)))
+    yield Figure("slowdown with 100,000 behind one key", 100 * (1 - rate() / free), "%", at_most=20)
+
+
 def generator_memory(size: Size) -> Figures:
     count = size(1_000_000)
     yield Figure(f"dispatch a batch of {count:,}", timed(batch(_noops(count)).dispatch), "s")
@@ -77,4 +90,4 @@ def generator_memory(size: Size) -> Figures:
     yield Figure("peak memory", peak / 1e6, "MB", at_most=500)
 
 
-SCENARIOS = [ten_times, history, generator_memory]
+SCENARIOS = [ten_times, history, held_back, generator_memory]

@@ -12,7 +12,7 @@ from django_jobflow.definition import mistakes, registry
 from django_jobflow.definition.jobtype import JobType
 from django_jobflow.definition.options import Options, normalise, override
 from django_jobflow.definition.watcher import Watcher
-from django_jobflow.definition.work import Work
+from django_jobflow.definition.work import Work, needs_instance
 from django_jobflow.errors import DefinitionError
 
 _HOOKS = (
@@ -138,6 +138,7 @@ class Job(Work):
         if self._context is not None:
             self._context.checkpoint(self)
 
+    @needs_instance
     def using(self, **options: Any) -> Self:
         """A copy of this job with other options."""
         stored = normalise(options)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from uuid import UUID
 
 import msgspec
-from asgiref.sync import sync_to_async
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.utils import timezone
 
 from django_jobflow.definition.options import LONGEST_DURATION, normalise, seconds
@@ -19,6 +19,8 @@ from django_jobflow.errors import DefinitionError
 if TYPE_CHECKING:
     from django_jobflow.definition.pipeline import Chain
     from django_jobflow.watching.run import Run
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -39,6 +41,22 @@ class Setup(msgspec.Struct, frozen=True):
 PLAIN = Setup()
 
 
+def needs_instance(method: F) -> F:
+    """Explain `MyJob.dispatch(...)`, where Python would only miss an argument called self."""
+
+    @functools.wraps(method)
+    def checked(self: object = None, /, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(self, Work):
+            name = method.__name__
+            raise DefinitionError(
+                f"{name}() was called on a job's class. Give the job its arguments first, as in"
+                f" my_job(...).{name}(...)."
+            )
+        return method(self, *args, **kwargs)
+
+    return cast(F, markcoroutinefunction(checked) if iscoroutinefunction(method) else checked)
+
+
 class Work:
     """A job, chain or batch. Every builder returns a copy."""
 
@@ -49,40 +67,49 @@ class Work:
         vars(copy).update(vars(self), _setup=msgspec.structs.replace(self._setup, **changes))
         return copy
 
+    @needs_instance
     def on_queue(self, queue: str) -> Self:
         """Set the queue, also for descendants and callbacks that name none."""
         return self._with(**normalise({"queue": queue}))
 
+    @needs_instance
     def with_priority(self, priority: int) -> Self:
         """Set the priority, also for descendants and callbacks that name none."""
         return self._with(**normalise({"priority": priority}))
 
+    @needs_instance
     def delay_for(self, delay: float | timedelta) -> Self:
         """Start this long after dispatch or, in a chain, after the step before."""
         return self._with(delay=seconds(delay, "The delay"), run_at=None)
 
+    @needs_instance
     def run_at(self, moment: datetime) -> Self:
         """Start no earlier than this. A naive datetime is in the current time zone."""
         return self._with(run_at=_epoch(moment), delay=None)
 
+    @needs_instance
     def then(self, callback: Work) -> Self:
         """Run `callback` after success."""
         return self._with(then=(*self._setup.then, require_work(callback, "then()")))
 
+    @needs_instance
     def catch(self, callback: Work) -> Self:
         """Run `callback` after failure or expiry."""
         return self._with(catch=(*self._setup.catch, require_work(callback, "catch()")))
 
+    @needs_instance
     def finally_(self, callback: Work) -> Self:
         """Run `callback` after any end but a skip, once `then` or `catch` has run."""
         return self._with(finally_=(*self._setup.finally_, require_work(callback, "finally_()")))
 
+    @needs_instance
     def chain(self, steps: Iterable[Work]) -> Chain:
         """A chain of this and then `steps`."""
         from django_jobflow.definition.pipeline import Chain
 
         return Chain(steps, first=self)
 
+    @needs_instance
     def dispatch(
         self, owner: Any = None, id: UUID | str | None = None, cancellable: bool = True
     ) -> Run:
@@ -90,12 +117,14 @@ class Work:
         run: Run = _dispatching().dispatch(self, owner, id, cancellable)
         return run
 
+    @needs_instance
     async def adispatch(
         self, owner: Any = None, id: UUID | str | None = None, cancellable: bool = True
     ) -> Run:
         """`dispatch` for async code."""
         return await sync_to_async(self.dispatch)(owner, id, cancellable)
 
+    @needs_instance
     def dispatch_sync(self, owner: Any = None, id: UUID | str | None = None) -> Run:
         """Run this now, in this process, and return the finished run."""
         run: Run = _dispatching().dispatch_sync(self, owner, id)

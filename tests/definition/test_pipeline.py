@@ -9,6 +9,7 @@ from django_jobflow.definition.decorator import job
 from django_jobflow.definition.pipeline import batch, chain
 from django_jobflow.definition.work import PLAIN, Setup
 from django_jobflow.errors import DefinitionError, DispatchError
+from tests.app.jobs import noop
 
 
 @job
@@ -135,3 +136,10 @@ def test_a_very_deep_pipeline_can_be_built_shown_and_copied():
         deep = chain([step().then(deep)], name="deep")
     assert repr(copy.copy(deep.on_queue("a"))) == "<Chain 'deep' of 1>"
     assert deep != chain([deep])
+
+
+@pytest.mark.parametrize("method", ["dispatch", "adispatch", "dispatch_sync", "using", "delay_for"])
+@pytest.mark.parametrize("arguments", [(), (5,)])
+def test_a_method_called_on_the_class_says_to_build_the_job_first(method, arguments):
+    with pytest.raises(DefinitionError, match=rf"my_job\(...\).{method}"):
+        getattr(noop, method)(*arguments)
