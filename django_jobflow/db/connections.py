@@ -53,11 +53,18 @@ def connect_directly(timeout: float | None = None) -> None:
     connections[alias()] = direct
 
 
+def autocommitting() -> list[Any]:
+    """This thread's connections that should be in autocommit between jobs."""
+    return [c for c in connections.all() if c.settings_dict["AUTOCOMMIT"]]
+
+
 def drop_if_unusable() -> None:
     """Close what a restart, or a job that failed, has left broken."""
     for connection in _open():
         if not connection.get_autocommit() or not connection.is_usable():
             connection.close()
+            if connection.in_atomic_block:  # Django would never reconnect this one.
+                del connections[connection.alias]
 
 
 def give_back_to_pool() -> None:

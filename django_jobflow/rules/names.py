@@ -26,7 +26,6 @@ THEN: Final = "then"
 CATCH: Final = "catch"
 FINALLY: Final = "finally"
 UNDO: Final = "undo"
-ROLES: Final = (STEP, THEN, CATCH, FINALLY, UNDO)
 
 # Stop requests
 ASK: Final = 1

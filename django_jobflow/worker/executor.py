@@ -11,10 +11,11 @@ from time import perf_counter_ns
 from typing import Any
 
 from django.db import connections, reset_queries
+from django.db.transaction import TransactionManagementError
 
 from django_jobflow.db import clock
 from django_jobflow.db.access import spell_keys_like
-from django_jobflow.db.connections import drop_if_unusable, give_back_to_pool
+from django_jobflow.db.connections import autocommitting, drop_if_unusable, give_back_to_pool
 from django_jobflow.definition.watcher import Watcher
 from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.record import SECOND, Record
@@ -97,7 +98,7 @@ class Slot:
 
     def _run(self, assignment: Assignment, baseline: contextvars.Context) -> None:
         stamps, claim_id, start_by = self.stamps, assignment.claim_id, assignment.start_by
-        self._jobs = assignment.jobs
+        self._jobs, databases = assignment.jobs, autocommitting()
         for index, job in enumerate(assignment.jobs):
             # The stamp comes before the clock is read. So once the time is up, a job with no
             # stamp will never start, and the clerk may give it away.
@@ -114,6 +115,11 @@ class Slot:
             except KeyboardInterrupt as error:  # The job raised it; the signal is ignored here.
                 outcome = verdict(context, error)
             stamps[DEADLINE], self._watched = 0, None
+            for database in databases:
+                if not database.autocommit and database.connection:
+                    outcome = _left_open(context, outcome)
+                    databases = autocommitting()
+                    break
             if outcome.event is Event.RETURNED and not (
                 outcome.result or outcome.report or outcome.continuation or outcome.additions
             ):
@@ -153,6 +159,15 @@ class Slot:
 
     def committed(self) -> None:
         self.stamps[COMMITTED] = self._index + 1
+
+
+def _left_open(context: Context, outcome: Outcome) -> Outcome:
+    """The jobs after it would write into its transaction, and nobody would commit that."""
+    drop_if_unusable()
+    if outcome.event not in (Event.RETURNED, Event.RECORDED):
+        return outcome
+    text = "The job left a transaction open or autocommit off. What it had not committed is lost."
+    return verdict(context, TransactionManagementError(text))
 
 
 def _start_thread(name: str, target: Callable[..., None], *args: Any) -> None:

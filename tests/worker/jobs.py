@@ -109,3 +109,12 @@ def atomic_write(text: str) -> str:
 
 async def asgi_application(scope, receive, send):
     """For Channels' own worker, which will not start without one."""
+
+
+@job
+def leaves_open(how: str) -> None:
+    if how == "atomic":
+        transaction.atomic().__enter__()
+    else:
+        transaction.set_autocommit(False)
+    write("never committed")

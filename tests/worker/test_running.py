@@ -199,3 +199,13 @@ def test_processes_are_replaced_past_max_memory(worker, tmp_path):
     worker("--max-memory", 1)
     chain([jobs.tick(tmp_path / "pids")] * 2).dispatch().wait(60)
     assert len(set(marks(tmp_path / "pids"))) == 2
+
+
+@pytest.mark.parametrize("how", ["atomic", "autocommit"])
+def test_a_transaction_left_open_fails_its_job_and_swallows_no_later_writes(worker, how):
+    members = [*[noop()] * 20, jobs.leaves_open(how), note("a"), note("b")]
+    run = batch(members).allow_failures().dispatch()
+    worker()
+    [failure] = run.wait(30).failures
+    assert "left a transaction open" in failure.error.message
+    assert written() == ["a", "b"]
