@@ -7,5 +7,5 @@ class Entry(models.Model):
     text = models.TextField()
     number = models.IntegerField(default=0)
 
-    def __str__(self):
+    def __str__(self) -> str:
         return self.text
