@@ -41,7 +41,7 @@ class OverviewAdmin(PageAdmin):
             request,
             "overview",
             title=_("Overview"),
-            queues=[(queue, times.span(queue.oldest)) for queue in found],
+            queues=[(queue, times.span(queue.oldest_ready)) for queue in found],
             unserved=[queue for queue in found if queue.is_unserved and not queue.paused],
             has_limits=any(queue.held for queue in found),
             may_pause=may(request, "pause_queue"),

@@ -41,13 +41,13 @@ class Queue:
     running: int = 0
     succeeded: int = 0
     failed: int = 0
-    oldest: float | None = None  # seconds for which a ready job has waited
+    oldest_ready: float | None = None  # seconds for which a ready job has waited
     workers: int = 0
     paused: bool = False
 
     @property
     def is_unserved(self) -> bool:
-        return bool((self.oldest is not None or self.held) and not self.workers)
+        return bool((self.oldest_ready is not None or self.held) and not self.workers)
 
 
 def claimed_ids() -> list[UUID]:
@@ -84,7 +84,7 @@ def queues() -> list[Queue]:
     for row in tickets.annotate(since=Min("due_at", filter=is_due), **sizes):
         each = queue(row["queue"])
         each.ready, each.scheduled, each.held = row["ready"], row["scheduled"], row["held"]
-        each.oldest = row["since"] and max(0, now - to_micros(row["since"])) / SECOND
+        each.oldest_ready = row["since"] and max(0, now - to_micros(row["since"])) / SECOND
     claimed = among(nodes().only("queue").filter(kind=JOB), "id", claimed_ids())
     for name, size in Counter(job.queue for job in claimed).items():
         queue(name).running = size

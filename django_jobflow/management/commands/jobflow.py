@@ -94,8 +94,8 @@ class Command(BaseCommand):
                 f"{getattr(state, key):,} {key}"
                 for key in ("ready", "scheduled", "held", "running")
             ]
-            if state.oldest is not None:
-                notes.append(f"the oldest ready for {state.oldest:,.0f} s")
+            if state.oldest_ready is not None:
+                notes.append(f"the oldest ready for {state.oldest_ready:,.0f} s")
             notes += ["paused"] * state.paused + ["no worker serves it"] * state.is_unserved
             lines.append(f"Queue {state.name}: {', '.join(notes)}")
         lines += [
