@@ -20,7 +20,7 @@ from django_jobflow.models import Node
 T = TypeVar("T")
 _VENDORS: dict[str, type[Session]] = {"postgresql": PostgreSQL, "mysql": MySQL, "sqlite": SQLite}
 _TRIES = 8
-_sample_key = ""
+_hyphens: dict[str, bool] = {}  # whether ids have them, by alias
 
 
 def alias() -> str:
@@ -41,17 +41,18 @@ def session() -> Session:
     return _VENDORS[wrapper.vendor](wrapper)
 
 
-def transact(work: Callable[[Session], T], writes_only: bool = False, lean: bool = False) -> T:
-    """Run `work` in a transaction, or a savepoint of the caller's. Repeat it after a deadlock."""
+def transact(work: Callable[[Session], T], lean: bool = False) -> T:
+    """Run `work` in a transaction, or a savepoint of the caller's. Repeat it after a deadlock.
+
+    For `lean`, see `Session.lean`.
+    """
     attempt = 0
     while True:
         attempt += 1
         current = session()
         try:
-            current.connection.ensure_connection()
-            block = current.writes_only if writes_only else current.lean if lean else current.atomic
-            with block():
-                return work(current)
+            current.connect()
+            return current.lean(work) if lean else current.atomic(work)
         except DatabaseError as error:
             if not current.own or attempt == _TRIES or not current.is_conflict(error):
                 raise
@@ -66,12 +67,13 @@ def key(value: UUID | str) -> str:
 
 def spell_keys_like(sample: str) -> None:
     """Spare a job process from asking MySQL, which may be away when a job returns more work."""
-    global _sample_key
-    _sample_key = sample
+    _hyphens[alias()] = "-" in sample
 
 
 def _has_hyphens() -> bool:
-    return "-" in _sample_key if _sample_key else connection().features.has_native_uuid_field
+    if (name := alias()) not in _hyphens:
+        _hyphens[name] = connections[name].features.has_native_uuid_field
+    return _hyphens[name]
 
 
 def new_key() -> str:

@@ -1,7 +1,6 @@
 """Connections in a worker, which live far longer than those of a request."""
 
 import math
-import threading
 from collections import deque
 from typing import Any
 
@@ -20,7 +19,6 @@ _TIMEOUTS: dict[str, dict[str, int]] = {
     },
     "mysql": {"connect_timeout": 4, "read_timeout": 60, "write_timeout": 60},
 }
-_turn = threading.Lock()
 
 
 def _quick_timeouts(seconds: int) -> dict[str, dict[str, int]]:
@@ -49,7 +47,7 @@ def connect_directly(timeout: float | None = None) -> None:
     settings = usual.settings_dict | {"OPTIONS": options, "CONN_MAX_AGE": None, "AUTOCOMMIT": True}
     direct: Any = type(usual)(settings, alias())
     direct.queries_log = deque(maxlen=0)
-    direct.jobflow_turn = _turn
+    direct.jobflow_supervisor = True
     connections[alias()] = direct
 
 
@@ -67,10 +65,12 @@ def drop_if_unusable() -> None:
                 del connections[connection.alias]
 
 
-def give_back_to_pool() -> None:
-    for connection in _open():
+def give_back_to_pool() -> bool:
+    """Return whether this thread had any connection open."""
+    for connection in (were_open := _open()):
         if connection.settings_dict["OPTIONS"].get("pool"):
             connection.close()
+    return bool(were_open)
 
 
 def close_pools() -> None:

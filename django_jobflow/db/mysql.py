@@ -1,11 +1,11 @@
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from django.db import Error
 
-from django_jobflow.db.session import TICKET, Session
+from django_jobflow.db.session import TICKET, Session, T, marks
 from django_jobflow.rules.columns import Columns
 
 _LOCK_WAIT_TIMEOUT, _DEADLOCK, _RECORD_CHANGED = 1205, 1213, 1020
@@ -17,11 +17,9 @@ class MySQL(Session):
     quote = "`"
     _idle_limited = False
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def atomic(self, work: Callable[[Session], T]) -> T:
         try:
-            with super().atomic():
-                yield
+            return super().atomic(work)
         finally:
             # No limit applies to one transaction alone, so the session's own is put back.
             if self._idle_limited and self.connection.connection:
@@ -55,11 +53,11 @@ class MySQL(Session):
     def update_each(self, ids: Sequence[str], columns: Columns) -> None:
         for part in _parts(list(zip(ids, *columns.varying.values(), strict=True))):
             part_ids, *values = zip(*part, strict=True)
-            marks = ", ".join(["%s"] * len(part))
-            pick = f"ELT(FIELD(id, {marks}), {marks})"
+            each = marks(part)
+            pick = f"ELT(FIELD(id, {each}), {each})"
             params = [param for column in values for param in (*part_ids, *column)]
             self.write(
-                f"{self.update_sql(columns, [pick] * len(values))} WHERE id IN ({marks})",
+                f"{self.update_sql(columns, [pick] * len(values))} WHERE id IN ({each})",
                 [*params, *columns.shared.values(), *part_ids],
             )
 

@@ -2,8 +2,7 @@
 
 import io
 import select
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import Any
 
@@ -11,6 +10,7 @@ from django.db import Error
 from django.db.transaction import mark_for_rollback_on_error
 
 from django_jobflow.db import copy_format
+from django_jobflow.db.link import Link
 from django_jobflow.db.prepared import Prepared
 from django_jobflow.db.session import (
     BULK_FROM,
@@ -21,6 +21,7 @@ from django_jobflow.db.session import (
     Row,
     Session,
     Statement,
+    T,
 )
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
@@ -35,6 +36,8 @@ _PLANNING = {f"enable_{plan}": "off" for plan in _UNWANTED}
 _PLANNING |= {"jit": "off", "plan_cache_mode": "force_generic_plan"}
 BY_INDEX = "SELECT " + ", ".join(f"set_config('{k}', '{v}', true)" for k, v in _PLANNING.items())
 _ISOLATION = "ISOLATION LEVEL READ COMMITTED"
+_OPENING = (f"BEGIN {_ISOLATION}", BY_INDEX)
+_BLIND = ("INSERT", "NOTIFY")  # They read no row, so no plan or isolation level matters to them.
 
 
 def _state(error: Error) -> str | None:
@@ -43,57 +46,54 @@ def _state(error: Error) -> str | None:
 
 class PostgreSQL(Session):
     clock_sql = "SELECT EXTRACT(EPOCH FROM clock_timestamp()) * 1000000"
-    can_listen = True
+    can_listen = has_shortcut = True
 
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
-        self._statements: list[str] = []
-        self._params: list[Any] = []
+        self.statements: list[str] = []
+        self.params: list[Any] = []
+        self._link: Link | None = None
         self._prepared: Prepared | None = None
-        self._hooks: list[Callable[[], object]] | None = None
+        self.hooks: list[Callable[[], object]] | None = None  # of a lean transaction
+        self._is_unopened = False  # A lean transaction has not sent its BEGIN.
 
-    @contextmanager
-    def writes_only(self) -> Iterator[None]:
-        self._prepare_if_own()
-        yield
-        # Statements sent in one message are one transaction, even with autocommit on.
-        with nullcontext() if self.own else mark_for_rollback_on_error(self.connection.alias):
-            self.flush()
+    def connect(self) -> None:
+        super().connect()
+        self._link = Link.on(self.connection.connection)
 
-    @contextmanager
-    def _lean(self) -> Iterator[None]:
+    def lean(self, work: Callable[[Session], T]) -> T:
         """BEGIN and COMMIT travel with other statements. Django would send each by itself."""
-        self._hooks = []
+        if not self.own:
+            with mark_for_rollback_on_error(self.connection.alias):
+                result = work(self)
+                self.flush()
+            return result
+        self.hooks, self._is_unopened = [], True
         self._prepare_if_own()
-        self.write(f"BEGIN {_ISOLATION}")
-        self.write(BY_INDEX)
-        self.limit_idle_time()
         try:
-            yield
-            self.end()
-            self.connection.commit()
+            result = work(self)
+            self._send(commit=True)
         except BaseException:
-            try:
-                self.connection.rollback()
-            except Error:
-                self.connection.close()
+            if not self._is_unopened:
+                try:
+                    self.cursor.execute("ROLLBACK")
+                except Error:
+                    self.connection.close()
             raise
-        for hook in self._hooks:
+        for hook in self.hooks:
             hook()
-
-    def lean(self) -> AbstractContextManager[None]:
-        return self._lean() if self.own and self._is_psycopg3 else self.atomic()
+        return result
 
     def on_commit(self, callback: Callable[[], object]) -> None:
-        if self._hooks is None:
+        if self.hooks is None:
             super().on_commit(callback)
         else:
-            self._hooks.append(callback)
+            self.hooks.append(callback)
 
     def _prepare_if_own(self) -> None:
         """A caller's transaction could not be repeated if a prepared statement had vanished."""
-        if self.own:
-            self._prepared = Prepared.on(self.connection.connection)
+        if self.own and self._link:
+            self._prepared = self._link.prepared
 
     def begin(self) -> None:
         if self.own:
@@ -101,18 +101,20 @@ class PostgreSQL(Session):
             self.write(BY_INDEX)
             # A stricter level cannot be left once the clock has been read or a statement
             # prepared. A supervisor's connections never start with one.
-            if not hasattr(self.connection, "jobflow_turn"):
+            if not self.is_supervisors:
                 self.flush()
         self._prepare_if_own()
 
     def end(self) -> None:
-        if self.own and self._statements and self._is_psycopg3:
-            self.write("COMMIT")  # psycopg then sees that it has nothing left to commit.
-        self.flush()
+        # psycopg 3 then sees that it has nothing left to commit.
+        self._send(commit=self.own and bool(self.statements) and self._is_psycopg3)
 
     def limit_idle_time(self) -> None:
-        milliseconds = round(self.idle_limit * 1000)
-        self.write(f"SET LOCAL idle_in_transaction_session_timeout = {milliseconds}")
+        self.write(self._idle_limit_sql)
+
+    @property
+    def _idle_limit_sql(self) -> str:
+        return f"SET LOCAL idle_in_transaction_session_timeout = {round(self.idle_limit * 1000)}"
 
     def tidy(self) -> None:
         self.cursor.execute(f"VACUUM (SKIP_LOCKED, TRUNCATE OFF) {TICKET}, {CLAIM}")
@@ -128,40 +130,48 @@ class PostgreSQL(Session):
         return state in _CONFLICTS
 
     def write(self, sql: str, params: Params = ()) -> None:
-        if prepared := self._prepared:
-            sql = prepared.calls.get(sql) or prepared.use(sql, self.connection)
-        self._statements.append(sql)
-        self._params += params
+        self.statements.append(sql)
+        self.params += params
 
     def flush(self) -> None:
-        if not self._statements:
-            return
-        sql, params = "; ".join(self._statements), self._params
-        self._statements, self._params = [], []
-        if self.connection.features.uses_server_side_binding:
-            self.cursor.execute(self.connection.ops.compose_sql(sql, params))
-        else:
-            self.cursor.execute(sql, params)
+        self._send()
 
-    def query(self, sql: str, params: Params = ()) -> Sequence[Row]:
-        return self.query_all([(sql, params)])[0]
+    def _send(self, queries: int = 0, commit: bool = False) -> list[Sequence[Row]]:
+        """Return the rows of the last few statements, which must be `queries`."""
+        statements, params = self.statements, self.params
+        self.statements, self.params = [], []
+        # Statements sent in one message are one transaction, even without a BEGIN.
+        opens = self._is_unopened and not (
+            commit and all(sql.startswith(_BLIND) for sql in statements)
+        )
+        if opens:
+            statements[:0] = _OPENING if commit else (*_OPENING, self._idle_limit_sql)
+        wanted = range(len(statements) - queries, len(statements))
+        if commit and (opens or not self._is_unopened):
+            statements.append("COMMIT")
+        if not statements:
+            return []
+        if not self._link:
+            self.connect()
+        assert self._link
+        if self._prepared:
+            statements = self._prepared.calls_for(statements, self.connection)
+        self._is_unopened &= not opens
+        found = self._link.send(self.connection, "; ".join(statements), params, wanted)
+        self._is_unopened = commit and self.hooks is not None
+        return found
+
+    def query(self, sql: str, params: Params = (), is_last: bool = False) -> Sequence[Row]:
+        """With `is_last`, the transaction may be committed in the same round trip."""
+        self.write(sql, params)
+        return self._send(1, commit=is_last and self.own and self._is_psycopg3)[0]
 
     def query_all(self, statements: Sequence[Statement]) -> list[Sequence[Row]]:
-        if len(statements) > 1 and not self._is_psycopg3:  # psycopg2 keeps only the last result.
+        if not self._is_psycopg3:  # psycopg2 keeps only the last result.
             return super().query_all(statements)
-        earlier = len(self._statements)
         for statement in statements:
             self.write(*statement)
-        self.flush()
-        cursor = self.cursor.cursor
-        if not self._is_psycopg3:
-            return [cursor.fetchall()]
-        for _ in range(earlier):
-            cursor.nextset()
-        results = [cursor.fetchall()]
-        while cursor.nextset() and cursor.pgresult.nfields:
-            results.append(cursor.fetchall())
-        return results
+        return self._send(len(statements))
 
     @property
     def _is_psycopg3(self) -> bool:
@@ -207,7 +217,9 @@ class PostgreSQL(Session):
             [*params, *columns.shared.values(), *self.among("id", ids)[1]],
         )
 
-    def take(self, head: Params, claim_id: str, worker_id: str, select: str) -> Sequence[Row]:
+    def take(
+        self, head: Params, claim_id: str, worker_id: str, select: str, is_last: bool
+    ) -> Sequence[Row]:
         sql = (
             f"WITH taken AS (DELETE FROM {TICKET} WHERE ctid = ANY(ARRAY({self.head_sql('ctid')}))"
             f" RETURNING node_id), claimed AS (INSERT INTO {CLAIM} (id, worker_id, jobs)"
@@ -215,10 +227,7 @@ class PostgreSQL(Session):
             f" HAVING count(*) > 0) SELECT {select} FROM {NODE}"
             " WHERE id = ANY(ARRAY(SELECT node_id FROM taken))"
         )
-        statements: list[Statement] = [(sql, [*head, claim_id, worker_id])]
-        if self.commits_next and self.own and self._is_psycopg3:
-            statements.append(("COMMIT", ()))
-        return self.query_all(statements)[0]
+        return self.query(sql, [*head, claim_id, worker_id], is_last)
 
     def notify(self, lane: str) -> None:
         self.write(f"NOTIFY {_CHANNEL}, %s", [lane])

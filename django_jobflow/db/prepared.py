@@ -6,13 +6,13 @@ They are session state, so they are used only on a connection that goes straight
 import itertools
 import re
 from typing import Any
-from weakref import WeakKeyDictionary
+
+from django_jobflow.db.session import marks
 
 _MOST = 300  # statements on one connection
 _AFTER = 2  # uses
 _PLANNED = ("SELECT", "INSERT", "UPDATE", "DELETE", "WITH")
 _numbers = itertools.count()
-_by_connection: WeakKeyDictionary[Any, "Prepared"] = WeakKeyDictionary()
 
 
 class Prepared:
@@ -23,16 +23,19 @@ class Prepared:
         if getattr(driver, "prepare_threshold", None) is not None:
             self.give_up()  # psycopg prepares too, and deallocates everything at a rollback.
 
-    @staticmethod
-    def on(driver: Any) -> "Prepared":
-        return _by_connection.get(driver) or _by_connection.setdefault(driver, Prepared(driver))
-
     def give_up(self) -> None:
         self.calls, self._is_direct = {}, False
 
-    def use(self, sql: str, connection: Any) -> str:
+    def calls_for(self, statements: list[str], connection: Any) -> list[str]:
+        """What to send for each statement."""
+        return [
+            self.calls.get(sql) or (self._use(sql, connection) if sql.startswith(_PLANNED) else sql)
+            for sql in statements
+        ]
+
+    def _use(self, sql: str, connection: Any) -> str:
         """Count a use of a statement that is not prepared. Return what to send for it."""
-        if self._is_direct is False or not sql.startswith(_PLANNED) or len(self.calls) >= _MOST:
+        if self._is_direct is False or len(self.calls) >= _MOST:
             return sql
         if len(self._uses) > 10 * _MOST:
             self._uses.clear()
@@ -48,6 +51,6 @@ class Prepared:
                 return sql
             name, places = f"jobflow_{next(_numbers)}", itertools.count(1)
             cursor.execute(f"PREPARE {name} AS {re.sub('%s', lambda _: f'${next(places)}', sql)}")
-        marks = ", ".join(["%s"] * sql.count("%s"))
-        self.calls[sql] = f"EXECUTE {name}({marks})" if marks else f"EXECUTE {name}"
+        given = marks(range(sql.count("%s")))
+        self.calls[sql] = f"EXECUTE {name}({given})" if given else f"EXECUTE {name}"
         return self.calls[sql]

@@ -1,6 +1,6 @@
 """The engine's frequent statements, which skip the ORM. Each works on a set of rows."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import starmap
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from django_jobflow.db.session import (
     UNIQUE_KEY,
     Session,
     Statement,
+    marks,
 )
 from django_jobflow.rules import flags, lanes
 from django_jobflow.rules.columns import Columns
@@ -34,8 +35,8 @@ CALLBACKS = " AND position < 0"
 _selects: dict[type[Session], str] = {}
 
 
-def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def pages(items: Sequence[T], size: int = PAGE) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _select(session: Session) -> str:
@@ -45,6 +46,11 @@ def _select(session: Session) -> str:
             for name in LOADED
         )
     return _selects[type(session)]
+
+
+def runnable(session: Session) -> str:
+    """The columns of a job that is to be run."""
+    return f"{_select(session)}, CASE WHEN flags & {flags.BULKY} = 0 THEN args END"
 
 
 def _loading(session: Session, ids: Collection[str], lock: bool) -> Statement:
@@ -80,8 +86,8 @@ def last_position(session: Session, parent_id: str) -> int:
 
 
 def is_small(plan: Plan) -> bool:
-    """Whether a plan can be stored by `Session.writes_only`."""
-    return sum(columns.size for columns in plan.nodes) < BULK_FROM
+    """Whether a plan can be stored in one round trip."""
+    return sum([columns.size for columns in plan.nodes]) < BULK_FROM
 
 
 def insert_nodes(session: Session, columns: Columns) -> None:
@@ -120,11 +126,12 @@ def delete_tickets(session: Session, ids: Collection[str]) -> None:
     session.delete(TICKET, "node_id", ids)
 
 
-def take(session: Session, claim_id: str, worker_id: str, lane: str, limit: int) -> list[Record]:
+def take(
+    session: Session, claim_id: str, worker_id: str, lane: str, limit: int, is_last: bool
+) -> list[Record]:
     """Turn the first tickets of a lane into a claim. Return the jobs in order, with arguments."""
-    select = f"{_select(session)}, CASE WHEN flags & {flags.BULKY} = 0 THEN args END"
     queue = lanes.queue_of(lane) if lane.startswith((lanes.READY, lanes.SOLO)) else ""
-    rows = session.take([lane, queue, limit], claim_id, worker_id, select)
+    rows = session.take([lane, queue, limit], claim_id, worker_id, runnable(session), is_last)
     jobs = sorted(starmap(Record, rows), key=attrgetter("due_at", "id"))
     jobs.sort(key=attrgetter("priority"), reverse=True)
     return jobs
@@ -161,8 +168,7 @@ def lock_claims(
 
 
 def free_keys(session: Session, digests: Sequence[str | None]) -> None:
-    marks = ", ".join(["%s"] * len(digests))
-    session.write(f"DELETE FROM {UNIQUE_KEY} WHERE digest IN ({marks})", digests)
+    session.write(f"DELETE FROM {UNIQUE_KEY} WHERE digest IN ({marks(digests)})", digests)
 
 
 def shrink_claim(session: Session, claim_id: str, ids: Collection[str]) -> None:

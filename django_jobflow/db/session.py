@@ -1,7 +1,6 @@
 """The few SQL operations that differ between databases, in their standard form."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, TypeVar
 
@@ -12,6 +11,7 @@ from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import WRITE_ONLY
 
 M = TypeVar("M", bound=models.Model)
+T = TypeVar("T")
 Row = tuple[Any, ...]
 Params = Sequence[Any]
 Statement = tuple[str, Params]
@@ -27,11 +27,27 @@ SLOT = "django_jobflow_slot"
 BULK_FROM = 20  # Fewer rows than this are inserted with one plain statement.
 
 
+def marks(values: Collection[object]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
 @lru_cache(maxsize=256)
 def _insert_sql(table: str, names: tuple[str, ...], rows: int, quote: str) -> str:
     columns = ", ".join(f"{quote}{name}{quote}" for name in names)
-    row = f"({', '.join(['%s'] * len(names))})"
+    row = f"({marks(names)})"
     return f"INSERT INTO {table} ({columns}) VALUES {', '.join([row] * rows)}"
+
+
+@lru_cache(maxsize=256)
+def _update_sql(varying: tuple[str, ...], sources: tuple[str, ...], *shared: str) -> str:
+    changes = [
+        f"{name} = COALESCE({source}, {NODE}.{name})"
+        if name in WRITE_ONLY
+        else f"{name} = {source}"
+        for name, source in zip(varying, sources, strict=True)
+    ]
+    changes += [f"{name} = %s" for name in shared]
+    return f"UPDATE {NODE} SET {', '.join(changes)}, version = version + 1"
 
 
 class Session:
@@ -41,7 +57,7 @@ class Session:
     skip_locked: ClassVar[str] = " FOR UPDATE SKIP LOCKED"
     one_writer: ClassVar[bool] = False
     can_listen: ClassVar[bool] = False
-    commits_next = False  # Nothing follows the next `take` in this transaction.
+    has_shortcut: ClassVar[bool] = False
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -54,24 +70,26 @@ class Session:
     def cursor(self) -> Any:
         return self.connection.cursor()
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def connect(self) -> None:
+        self.connection.close_if_health_check_failed()
+        self.connection.ensure_connection()
+
+    def atomic(self, work: Callable[["Session"], T]) -> T:
         with transaction.atomic(self.connection.alias):
             self.begin()
             if self.own:
                 self.limit_idle_time()
-            yield
+            result = work(self)
             self.end()
+        return result
 
-    @contextmanager
-    def writes_only(self) -> Iterator[None]:
-        """Like `atomic`, for a few statements that return nothing."""
-        with self.atomic():
-            yield
+    def lean(self, work: Callable[["Session"], T]) -> T:
+        """Like `atomic`, in fewer round trips, at two prices.
 
-    def lean(self) -> AbstractContextManager[None]:
-        """Like `atomic`, for work that opens no `atomic` block, as the ORM's delete() does."""
-        return self.atomic()
+        `work` may open no `atomic` block, as the ORM's delete() does. And there may be no
+        savepoint, so that an error dooms the caller's transaction.
+        """
+        return self.atomic(work)
 
     def on_commit(self, callback: Callable[[], object]) -> None:
         self.connection.on_commit(callback)
@@ -89,6 +107,11 @@ class Session:
     def idle_limit(self) -> float:
         """In seconds. The locks must be gone by the time that the lease is."""
         return max(1.0, conf().LEASE * 0.75)
+
+    @property
+    def is_supervisors(self) -> bool:
+        """Whether the connection came from `connect_directly`, and so serves jobflow alone."""
+        return hasattr(self.connection, "jobflow_supervisor")
 
     @property
     def is_shared(self) -> bool:
@@ -142,7 +165,7 @@ class Session:
         return column
 
     def among(self, column: str, ids: Collection[str]) -> tuple[str, Params]:
-        return f"{column} IN ({', '.join(['%s'] * len(ids))})", list(ids)
+        return f"{column} IN ({marks(ids)})", list(ids)
 
     @property
     def latest(self) -> str:
@@ -168,14 +191,7 @@ class Session:
 
     def update_sql(self, columns: Columns, sources: Sequence[str]) -> str:
         """Takes the varying columns from `sources`, then the shared ones from parameters."""
-        changes = [
-            f"{name} = COALESCE({source}, {NODE}.{name})"
-            if name in WRITE_ONLY
-            else f"{name} = {source}"
-            for name, source in zip(columns.varying, sources, strict=True)
-        ]
-        changes += [f"{name} = %s" for name in columns.shared]
-        return f"UPDATE {NODE} SET {', '.join(changes)}, version = version + 1"
+        return _update_sql(tuple(columns.varying), tuple(sources), *columns.shared)
 
     def update_each(self, ids: Sequence[str], columns: Columns) -> None:
         raise NotImplementedError
@@ -189,8 +205,13 @@ class Session:
             f" LIMIT %s{self.skip_locked}"
         )
 
-    def take(self, head: Params, claim_id: str, worker_id: str, select: str) -> Sequence[Row]:
-        """Move the tickets that `head_sql` finds to a claim. Return `select` of their nodes."""
+    def take(
+        self, head: Params, claim_id: str, worker_id: str, select: str, is_last: bool
+    ) -> Sequence[Row]:
+        """Move the tickets that `head_sql` finds to a claim. Return `select` of their nodes.
+
+        With `is_last`, the transaction may be committed in the same round trip.
+        """
         ids = [row[0] for row in self.query(self.head_sql("node_id"), head)]
         if not ids:
             return []

@@ -2,13 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from django_jobflow.db.session import SLOT, Session
+from django_jobflow.db.session import SLOT, Session, marks
 
 LOCK = "django_jobflow_lock"
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join(["%s"] * len(values))
 
 
 def lock(session: Session, name: str) -> bool:
@@ -24,14 +20,14 @@ def held_by(session: Session, job_ids: Collection[str]) -> Sequence[tuple[int, s
 
 
 def set_free_at(session: Session, ids: Collection[int], at: int) -> None:
-    session.write(f"UPDATE {SLOT} SET free_at = %s WHERE id IN ({_marks(ids)})", [at, *ids])
+    session.write(f"UPDATE {SLOT} SET free_at = %s WHERE id IN ({marks(ids)})", [at, *ids])
 
 
 def delete_free(session: Session, now: int, limit: int) -> set[str]:
     """Delete slots whose time is up. Return their gates."""
     sql = f"SELECT id, gate FROM {SLOT} WHERE free_at <= %s ORDER BY free_at LIMIT %s"
     if freed := {row[0]: row[1] for row in session.query(sql, [now, limit])}:
-        session.write(f"DELETE FROM {SLOT} WHERE id IN ({_marks(freed)})", list(freed))
+        session.write(f"DELETE FROM {SLOT} WHERE id IN ({marks(freed)})", list(freed))
     return set(freed.values())
 
 

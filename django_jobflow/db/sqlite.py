@@ -1,13 +1,16 @@
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import Error
 
-from django_jobflow.db.session import CLAIM, Params, Session
+from django_jobflow.db.session import CLAIM, Params, Session, T
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
+
+_turn = threading.Lock()
 
 
 class SQLite(Session):
@@ -15,12 +18,10 @@ class SQLite(Session):
     for_update = skip_locked = ""
     one_writer = True
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def atomic(self, work: Callable[[Session], T]) -> T:
         # A supervisor's threads queue here, because SQLite itself waits by sleeping.
-        turn = getattr(self.connection, "jobflow_turn", None) if self.own else None
-        with turn or nullcontext(), super().atomic():
-            yield
+        with _turn if self.own and self.is_supervisors else nullcontext():
+            return super().atomic(work)
 
     def begin(self) -> None:
         # A transaction that reads and then writes is refused at once if another has written.

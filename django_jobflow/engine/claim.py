@@ -16,5 +16,5 @@ class Request(NamedTuple):
 
 def claim(session: Session, request: Request, is_last: bool = False) -> list[Record]:
     """With `is_last`, the transaction may be committed in the same round trip."""
-    session.commits_next = is_last
-    return queries.take(session, request.claim_id, request.worker_id, request.lane, request.limit)
+    claim_id, worker_id, lane, limit, _ = request
+    return queries.take(session, claim_id, worker_id, lane, limit, is_last)

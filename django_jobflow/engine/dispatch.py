@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 from uuid import UUID
 
+import msgspec
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections
 
 from django_jobflow import db
@@ -21,11 +21,16 @@ from django_jobflow.rules.outcome import Plan
 from django_jobflow.rules.record import Record
 
 
-class Order(NamedTuple):
+class Order(msgspec.Struct):
     plan: Plan
     names: list[str]
     unique_key: str | None = None
     chosen_id: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether storing it is only a matter of inserts, none of which is expected to fail."""
+        return not (self.unique_key or self.chosen_id or self.plan.empty_ids)
 
 
 def dispatch(
@@ -97,11 +102,11 @@ def _submit(orders: list[Order]) -> dict[str, str]:
 
 def _store(orders: list[Order]) -> dict[str, str]:
     """Return, for each unique job that was not stored, the id of its twin."""
-    match orders:
-        case [Order(plan, _, None, None) as order] if queries.is_small(plan) and not plan.empty_ids:
-            db.transact(partial(_insert, order=order), writes_only=True)
-            events.dispatched(zip(plan.top_ids, order.names, strict=True))
-            return {}
+    if len(orders) == 1 and (order := orders[0]).is_plain:
+        # In a caller's transaction, a savepoint keeps a large plan from being stored in part.
+        db.transact(partial(_insert, order), lean=queries.is_small(order.plan) or db.session().own)
+        events.dispatched(order.plan.top_ids, order.names)
+        return {}
     try:
         return db.transact(partial(_insert_all, orders))
     except IntegrityError:
@@ -117,15 +122,15 @@ def _insert_all(orders: list[Order], session: Session) -> dict[str, str]:
         if order.unique_key and (twin := unique.take(session, order.unique_key, plan.top_ids[0])):
             twins[plan.top_ids[0]] = twin
             continue
-        _insert(session, order)
-        events.dispatched(zip(plan.top_ids, order.names, strict=True))
+        _insert(order, session)
+        events.dispatched(plan.top_ids, order.names)
         if plan.empty_ids:
             with changing(session) as flow:
                 flow.complete += flow.tree.load_with_ancestors(plan.empty_ids)
     return twins
 
 
-def _insert(session: Session, order: Order) -> None:
+def _insert(order: Order, session: Session) -> None:
     for columns in order.plan.nodes:
         queries.insert_nodes(session, columns)
     tickets.announce(session, tickets.issue(session, order.plan.tickets))

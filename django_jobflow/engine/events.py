@@ -1,7 +1,7 @@
 """Tells the rest of the process what the engine has committed."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -37,9 +37,9 @@ def send_safely(signal: Signal, sender: object, **details: Any) -> None:
             transaction.set_rollback(True)
 
 
-def dispatched(roots: Iterable[tuple[str, str]]) -> None:
+def dispatched(ids: Sequence[str], names: Sequence[str]) -> None:
     if signals.dispatched.receivers:
-        for node_id, name in roots:
+        for node_id, name in zip(ids, names, strict=True):
             db.connection().on_commit(partial(send, signals.dispatched, node_id, name))
 
 

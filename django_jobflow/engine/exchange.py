@@ -61,7 +61,7 @@ def follow_up(exchanged: Exchanged, worker: str) -> Exchanged:
     if not request:
         return exchanged
     if request.lane in exchanged.lanes:
-        db.transact(partial(tickets.announce, used=[request.lane]), writes_only=True)
+        db.transact(partial(tickets.announce, used=[request.lane]), lean=True)
     careful = [job for job in jobs if job.flags & flags.START_FIRST]
     if not careful:
         return exchanged

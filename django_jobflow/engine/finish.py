@@ -26,8 +26,14 @@ def finish(session: Session, outcomes: Sequence[Outcome], worker: str | None) ->
 
 
 def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[Outcome]:
+    outcomes = _lock_and_load(flow.tree, outcomes)
+    apply(flow, outcomes, worker)
+    return outcomes
+
+
+def apply(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> None:
+    """Make the moves that outcomes call for. Their jobs and ancestors must be in the tree."""
     tree = flow.tree
-    outcomes = _lock_and_load(tree, outcomes)
     jobs = [tree.nodes[outcome.job.id] for outcome in outcomes]
     for job, outcome in zip(jobs, outcomes, strict=True):
         if outcome.started_at and job.status == WAITING:
@@ -47,12 +53,11 @@ def record(flow: Flow, outcomes: Sequence[Outcome], worker: str | None) -> list[
     retries.save()
     if started:
         limits.free(tree, started, rates_only=True)
-    return outcomes
 
 
 def _lock_and_load(tree: Tree, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Return the outcomes whose claims still list their jobs."""
-    plain, others = _split(outcomes)
+    plain, others = split(outcomes)
     inner = [job for job in plain if job.parent_id] + others
     roots = {job.root_id or job.id for job in inner}
     near = {job.parent_id for job in inner} | {job.next_id for job in inner}
@@ -61,12 +66,12 @@ def _lock_and_load(tree: Tree, outcomes: Sequence[Outcome]) -> list[Outcome]:
     claims, nodes = queries.lock_claims(tree.session, claim_ids, roots, near_ids - roots)
     valid = _fence(tree.session, outcomes, claims)
     tree.keep(nodes)
-    tree.assume(plain if len(valid) == len(outcomes) else _split(valid)[0])
+    tree.assume(plain if len(valid) == len(outcomes) else split(valid)[0])
     tree.load_with_ancestors([node.id for node in nodes])
     return valid
 
 
-def _split(outcomes: Sequence[Outcome]) -> tuple[list[Record], list[Record]]:
+def split(outcomes: Sequence[Outcome]) -> tuple[list[Record], list[Record]]:
     """A plain success changes only columns that the claim owns, so its row is not read again."""
     plain: list[Record] = []
     others: list[Record] = []

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from django_jobflow import db
@@ -26,7 +27,7 @@ _BULKY = 32_000  # characters of arguments
 Walk = Iterator[Any]  # yields the walks of the level below, so that nothing recurses
 
 
-class Place(NamedTuple):
+class Place(Struct):
     """Where siblings go, and what they inherit."""
 
     parent: Record | None = None
@@ -185,7 +186,8 @@ class Planner:
                 )
             if job._setup is PLAIN:
                 self._profiles[type(job)] = profile
-        options, bits, node.weight, spec, node.spec = profile
+        options, bits = profile.options, profile.flags
+        node.weight, node.spec = profile.weight, profile.spec_text
         node.name = jobtype.name
         node.args = jobtype.encode(job)
         node.queue = options.queue or node.queue
@@ -193,7 +195,7 @@ class Planner:
             node.priority = options.priority
         node.flags |= bits | flags.BULKY if len(node.args) > _BULKY else bits
         if bits & flags.LIMITED:
-            node.spec = dump_spec(replace(spec, gates=gates_of(job, options)))
+            node.spec = dump_spec(replace(profile.spec, gates=gates_of(job, options)))
 
 
 def _inherited(setup: Setup, queue: str, priority: int) -> tuple[str, int]:

@@ -1,7 +1,7 @@
 """How a job's class and options show in its row."""
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from django.db.models import Model
@@ -13,7 +13,7 @@ from django_jobflow.rules import flags
 from django_jobflow.rules.record import SECOND, WEIGHT_UNIT, Gate, Spec, dump_spec
 
 
-class Profile(NamedTuple):
+class Profile(msgspec.Struct):
     """What all jobs of one class and one set-up have in common."""
 
     options: Options

@@ -22,6 +22,11 @@ def changing(session: Session) -> Iterator[Flow]:
 
 def settle(flow: Flow) -> None:
     """Follow every move to its end, and write the nodes."""
+    work_off(flow)
+    flow.tree.flush()
+
+
+def work_off(flow: Flow) -> None:
     while True:
         if flow.halted:
             nodes, flow.halted = flow.halted, []
@@ -40,7 +45,6 @@ def settle(flow: Flow) -> None:
             nodes, flow.calling = list(flow.calling.values()), {}
             callbacks.release_due(flow, nodes)
         else:
-            flow.tree.flush()
             return
 
 

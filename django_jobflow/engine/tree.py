@@ -19,6 +19,8 @@ from django_jobflow.rules.names import JOB
 from django_jobflow.rules.outcome import Plan
 from django_jobflow.rules.record import Record
 
+_id = attrgetter("id")
+
 
 class Tree:
     """Whoever changes a node must hold the lock on its root, and have its ancestors loaded."""
@@ -29,7 +31,7 @@ class Tree:
         self.nodes: dict[str, Record] = {}
         self.issued: list[str] = []  # jobs that have new tickets
         self.lanes: set[str] = set()  # that have new tickets
-        self._tickets: list[Ticket] = []
+        self.tickets: list[Ticket] = []  # that have yet to be stored
         self._stored: dict[str, Record] = {}
         self._assumed: set[str] = set()
         self._ledger = Ledger()
@@ -45,7 +47,7 @@ class Tree:
 
     def assume(self, jobs: list[Record]) -> list[Record]:
         """Take claimed jobs as they were read then. Only columns their holder owns may change."""
-        self._assumed.update(job.id for job in jobs)
+        self._assumed.update(map(_id, jobs))
         return self.keep(jobs)
 
     def lock(self, root_ids: Collection[str]) -> list[Record]:
@@ -131,7 +133,7 @@ class Tree:
         return ids
 
     def enqueue(self, ticket: Ticket) -> None:
-        self._tickets.append(ticket)
+        self.tickets.append(ticket)
 
     def unclaimed(self, ids: Sequence[str]) -> set[str]:
         """Those of the released jobs that no worker has claimed, nor can until the commit."""
@@ -151,11 +153,11 @@ class Tree:
         self._issue()
 
     def _issue(self) -> None:
-        if self._tickets:
-            groups = map(Columns.of, pages(self._tickets))
+        if self.tickets:
+            groups = map(Columns.of, pages(self.tickets))
             self.lanes |= tickets.issue(self.session, groups, len(self.issued))
-            self.issued += [ticket.node_id for ticket in self._tickets]
-            self._tickets = []
+            self.issued += [ticket.node_id for ticket in self.tickets]
+            self.tickets = []
 
     def _tally(self, nodes: Iterable[Record]) -> None:
         stored = self._stored
@@ -171,7 +173,7 @@ class Tree:
             if node != stored[node.id]:
                 groups[node.id in assumed, node.kind, node.status].append(node)
         for group in groups.values():
-            group.sort(key=attrgetter("id"))
+            group.sort(key=_id)
             for page in pages(group):
                 ids = [node.id for node in page]
                 before = [stored[node_id] for node_id in ids]

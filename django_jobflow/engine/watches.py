@@ -16,10 +16,8 @@ from django_jobflow.rules.text import clean
 def create(name: str, owner_key: str | None, cancellable: bool) -> Record:
     watch = Record(db.new_key(), WATCH, name=clean(name, 200), owner_key=owner_key)
     watch.flags, watch.created_at = (not cancellable) * flags.NOT_CANCELLABLE, db.now()
-    db.transact(
-        lambda session: queries.insert_nodes(session, Columns.of([watch])), writes_only=True
-    )
-    events.dispatched([(watch.id, watch.name)])
+    db.transact(lambda session: queries.insert_nodes(session, Columns.of([watch])), lean=True)
+    events.dispatched([watch.id], [watch.name])
     return watch
 
 

@@ -4,12 +4,11 @@ The rows of a group agree in most columns, and comparing whole columns is done a
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, repeat
-from operator import ne
+from itertools import repeat
 from typing import Any, Self
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 
 class Columns(msgspec.Struct):
@@ -22,9 +21,10 @@ class Columns(msgspec.Struct):
         """The columns of `rows` that differ from those of `baseline`."""
         names, size = rows[0].__struct_fields__, len(rows)
         if size == 1:
-            values = astuple(rows[0])
-            wanted = map(ne, values, astuple(baseline[0])) if baseline else repeat(True)
-            return cls(1, dict(compress(zip(names, values, strict=True), wanted)), {})
+            if not baseline:
+                return cls(1, asdict(rows[0]), {})
+            triples = zip(names, astuple(rows[0]), astuple(baseline[0]), strict=False)
+            return cls(1, {name: value for name, value, old in triples if value != old}, {})
         columns = cls(size, {}, {})
         old_columns = zip(*map(astuple, baseline), strict=True)
         for name, values in zip(names, zip(*map(astuple, rows), strict=True), strict=True):

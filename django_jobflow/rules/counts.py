@@ -5,7 +5,7 @@ shares below it, so any change moves them by the new share minus the old one.
 """
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from operator import add, attrgetter
 from typing import Any, NamedTuple
@@ -85,14 +85,16 @@ class Ledger:
     """Collects changes of state, then moves each ancestor once."""
 
     def __init__(self) -> None:
-        self._states: Counter[tuple[Any, ...]] = Counter()
+        self._states: defaultdict[tuple[Any, ...], int] = defaultdict(int)
         self._moves: dict[str, Counts] = {}
 
-    def enter(self, nodes: Iterable[Record]) -> None:
-        self._states.update(map(_place_and_state, nodes))
+    def enter(self, nodes: Iterable[Record], times: int = 1) -> None:
+        states = self._states
+        for state in map(_place_and_state, nodes):
+            states[state] += times
 
     def leave(self, nodes: Iterable[Record]) -> None:
-        self._states.subtract(Counter(map(_place_and_state, nodes)))
+        self.enter(nodes, -1)
 
     def move(self, node_id: str, by: Counts, times: int = 1) -> None:
         self._moves[node_id] = self._moves.get(node_id, NOTHING).plus(by, times)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 from uuid import UUID
 
+import msgspec
 from django.db.models import Q
 from msgspec.structs import asdict
 
@@ -50,8 +51,11 @@ class Run:
     """Shows the node as it was when read; `refresh()` reads it again."""
 
     def __init__(self, source: Node | Record) -> None:
-        self.id: UUID = source.id if isinstance(source, Node) else UUID(source.id)
         self._source = source
+
+    @cached_property
+    def id(self) -> UUID:
+        return msgspec.convert(self._source.id, UUID)
 
     @cached_property
     def node(self) -> Node:

@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 
 from django_jobflow.db.clock import ticks
@@ -70,14 +70,17 @@ class Board:
 
     def has_work(self, prefixes: tuple[str, ...] = (lanes.READY, lanes.SOLO)) -> bool:
         with self._lock:
-            return any(lane.startswith(prefixes) for lane in self._offered)
+            return self._offers(prefixes)
+
+    def _offers(self, prefixes: tuple[str, ...]) -> bool:
+        return bool(self._offered) and any(lane.startswith(prefixes) for lane in self._offered)
 
     def stand_by(self, bell: Bell, wanted: bool) -> bool:
         """Return True if there is work for the clerk now. Otherwise it is rung when there is."""
         with self._lock:
             if bell in self._idle:
                 self._idle.remove(bell)
-            if wanted and any(lane.startswith(bell.prefixes) for lane in self._offered):
+            if wanted and self._offers(bell.prefixes):
                 return True
             if wanted:
                 self._idle.insert(0, bell)  # The process that ran last is the warmest.
@@ -112,9 +115,10 @@ class Board:
         size = min(fits, max(self.group_size(lane), jobs * _GROWTH), MAX_GROUP)
         self._paces[lane] = max(1, int(size)), ticks()
 
-    def count_ended(self, ended: Counter[tuple[str, str]]) -> None:
+    def count_ended(self, ended: Mapping[tuple[str, str], int]) -> None:
         with self._lock:
-            self._ended.update(ended)
+            for key, jobs in ended.items():
+                self._ended[key] += jobs
 
     def ended(self) -> Counter[tuple[str, str]]:
         """How many jobs this worker has ended, by queue and status."""

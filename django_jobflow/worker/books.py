@@ -11,9 +11,11 @@ from django_jobflow import db
 from django_jobflow.db import queries
 from django_jobflow.engine.claim import Request
 from django_jobflow.engine.exchange import Exchanged, exchange, follow_up
+from django_jobflow.engine.shortcut import Shortcut
 from django_jobflow.errors import EncodingError
 from django_jobflow.rules.names import SUCCEEDED
 from django_jobflow.rules.outcome import Event, Outcome
+from django_jobflow.rules.record import Record
 from django_jobflow.rules.text import describe
 from django_jobflow.worker.board import Board
 
@@ -30,6 +32,7 @@ class Books:
     def __init__(self, board: Board, label: str) -> None:
         self.board, self.label = board, label
         self.outbox: dict[str, Outcome] = {}  # the latest for each job
+        self.shortcut = Shortcut()
         self._failures = 0
 
     def add(self, outcomes: list[Outcome]) -> None:
@@ -40,8 +43,20 @@ class Books:
             outcomes = [outcome for outcome in outcomes if outcome.event is not Event.RECORDED]
         self.outbox.update({outcome.job.id: outcome for outcome in outcomes})
 
+    def step_on(self) -> tuple[str, Record] | None:
+        """Record a lone success by the shortcut. Return its claim, and the next step."""
+        if len(self.outbox) != 1:
+            return None
+        [outcome] = self.outbox.values()
+        if not (step := self.shortcut.take(outcome, self.label)):
+            return None
+        self.outbox = {}
+        self.board.count_ended({(outcome.job.queue, SUCCEEDED): 1})
+        return outcome.claim_id, step
+
     def post(self, ask: Callable[[set[str]], Request | None]) -> Exchanged:
         """Record the outbox, and claim what `ask` asks for."""
+        self.shortcut.forget()
         db.connection().ensure_connection()
         if self._failures >= _TRIES:
             self._post_singly()

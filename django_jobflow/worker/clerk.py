@@ -1,14 +1,13 @@
 """A supervisor thread that feeds one job process and keeps its books."""
 
-from multiprocessing.connection import wait
-from typing import Any
+from selectors import EVENT_READ, BaseSelector, DefaultSelector
 
 from django_jobflow import db
 from django_jobflow.db.clock import offset, ticks
 from django_jobflow.engine.claim import Request
 from django_jobflow.engine.exchange import Exchanged
 from django_jobflow.rules import flags, lanes
-from django_jobflow.rules.record import SECOND
+from django_jobflow.rules.record import SECOND, Record
 from django_jobflow.worker import protocol
 from django_jobflow.worker.board import Bell, Board
 from django_jobflow.worker.books import Books
@@ -16,6 +15,7 @@ from django_jobflow.worker.config import CHECK_EVERY, TICK, Config
 from django_jobflow.worker.crew import Crew
 from django_jobflow.worker.heartbeat import Heartbeat
 from django_jobflow.worker.patience import Patience
+from django_jobflow.worker.process import JobProcess
 
 _SPARE_IDLES_FOR = 30 * SECOND
 
@@ -35,6 +35,7 @@ class Clerk:
         self._patience = Patience("record jobs")
         self._claims: set[str] = set()
         self._offer = 0
+        self._selector = self._select_from(None)
         self._posted_at = self._checked_at = 0
 
     @property
@@ -51,6 +52,7 @@ class Clerk:
             self._working = False
         self.board.stand_by(self.bell, False)
         self.crew.dismiss()
+        self._selector.close()
 
     def _staff(self) -> None:
         crew, on_demand = self.crew, self.spare or self.config.until_empty
@@ -81,22 +83,27 @@ class Clerk:
             return max(0, self._checked_at + CHECK_EVERY - now) / SECOND
         return 1 if self.heartbeat.is_fresh else 0.1
 
+    def _select_from(self, process: JobProcess | None) -> BaseSelector:
+        self._heard = process
+        selector = DefaultSelector()
+        selector.register(self.bell.ear, EVENT_READ)
+        if process:
+            selector.register(process.pipe, EVENT_READ, process)
+        return selector
+
     def _wait(self, timeout: float) -> None:
         process = self.crew.process
-        sources: list[Any] = [self.bell.ear, *((process.pipe, process.sentinel) if process else ())]
-        ready = wait(sources, timeout)
-        if self.bell.ear in ready:
-            self.bell.hush()
-        if process and process.pipe in ready:
-            self.crew.hear(process.receive())
-            while self.crew.threads > 1 and not process.is_gone and process.pipe.poll():
-                self.crew.hear(process.receive())
-        # A job's own forks can hold both pipes open after its death, so a pause checks too.
-        if (
-            process
-            and (not ready or process.sentinel in ready or process.hung_up)
-            and process.is_gone
-        ):
+        if process is not self._heard:
+            self._selector.close()
+            self._selector = self._select_from(process)
+        ready = self._selector.select(timeout)
+        for key, _ in ready:
+            if key.data:
+                self.crew.listen()
+            else:
+                self.bell.hush()
+        # A job's own forks can hold the pipe open after its death, so a pause checks too.
+        if process and (not ready or process.hung_up) and process.is_gone:
             self.crew.bury()
 
     def _work(self) -> None:
@@ -107,7 +114,13 @@ class Clerk:
         if self._patience.left:
             return
         with self._patience:
-            if self.books.outbox or (self._may_claim() and self.board.has_work(self.bell.prefixes)):
+            may_claim = self._may_claim()
+            is_offered = may_claim and self.board.has_work(self.bell.prefixes)
+            if may_claim and not is_offered and (stepped := self.books.step_on()):
+                claim_id, step = stepped
+                self._assign(claim_id, lanes.READY + step.queue, [step])
+                self.books.shortcut.look_ahead(step)
+            elif self.books.outbox or is_offered:
                 self._hand_out(self.books.post(self._request))
             if now >= self._checked_at + CHECK_EVERY:
                 self._checked_at = now
@@ -133,17 +146,22 @@ class Clerk:
         return Request(claim_id, self.heartbeat.presence.id, lane, limit, crew.threads > 1)
 
     def _hand_out(self, exchanged: Exchanged) -> None:
-        request, jobs, found = exchanged.request, exchanged.jobs, exchanged.lanes
-        if request and jobs:
-            self.claims_made += 1
-            if not self.crew.groups:
-                self._posted_at = ticks()
-            is_marked = bool(jobs[0].flags & flags.START_FIRST)
-            self.crew.assign(request, jobs, is_marked, offset(may_query=False))
-            if is_marked:
-                self.board.learn(request.lane, 0, 1)
+        request, found = exchanged.request, exchanged.lanes
+        if request and exchanged.jobs:
+            self._assign(request.claim_id, request.lane, exchanged.jobs)
         if request and not exchanged.more:
             self.board.drained(request.lane, self._offer)
         elif request and self._offer:
             found = found | {request.lane}
         self.board.offer(found)
+        if len(exchanged.jobs) == 1 and not exchanged.more:
+            self.books.shortcut.look_ahead(exchanged.jobs[0])
+
+    def _assign(self, claim_id: str, lane: str, jobs: list[Record]) -> None:
+        self.claims_made += 1
+        if not self.crew.groups:
+            self._posted_at = ticks()
+        is_marked = bool(jobs[0].flags & flags.START_FIRST)
+        self.crew.assign(claim_id, lane, jobs, is_marked, offset(may_query=False))
+        if is_marked:
+            self.board.learn(lane, 0, 1)

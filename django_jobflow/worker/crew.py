@@ -6,7 +6,6 @@ import time
 
 from django_jobflow.db.clock import offset, ticks
 from django_jobflow.engine import presence
-from django_jobflow.engine.claim import Request
 from django_jobflow.engine.presence import Presence
 from django_jobflow.rules.names import FORCE
 from django_jobflow.rules.outcome import Event
@@ -68,20 +67,28 @@ class Crew:
             return []
         return [slot for slot in range(self.threads) if slot not in self.groups]
 
-    def assign(self, request: Request, jobs: list[Record], is_marked: bool, clock: int) -> None:
+    def assign(
+        self, claim_id: str, lane: str, jobs: list[Record], is_marked: bool, clock: int
+    ) -> None:
         assert self.process
         slots = self.free_slots[: len(jobs)]
         for turn, slot in enumerate(slots):
             share, stamps = jobs[turn :: len(slots)], self.process.stamps[slot]
-            group = self.groups[slot] = Group(
-                request.claim_id, request.lane, share, stamps, ticks()
-            )
+            group = self.groups[slot] = Group(claim_id, lane, share, stamps, ticks())
             group.is_marked = is_marked
             self.process.send(
                 protocol.Assignment(slot, group.claim_id, share, group.start_by, clock)
             )
 
-    def hear(self, message: protocol.Message | None) -> None:
+    def listen(self) -> None:
+        """Call this when the pipe has something to read."""
+        process = self.process
+        assert process
+        self._hear(process.receive())
+        while self.threads > 1 and not process.is_gone and process.pipe.poll():
+            self._hear(process.receive())
+
+    def _hear(self, message: protocol.Message | None) -> None:
         match message:
             case protocol.Idle(slot):
                 self.groups[slot].is_idle = self.has_finished_group = True
@@ -147,7 +154,7 @@ class Crew:
         assert process
         ending = process.reap()
         for message in process.last_messages():
-            self.hear(message)
+            self._hear(message)
         if not process.is_ready:
             self.failed_starts += 1
             logger.error("A job process died as it started: %s.", ending)

@@ -76,6 +76,7 @@ class Slot:
         self.executor, self.number, self.stamps = executor, number, stamps
         self.label = executor.label
         self._jobs: list[Record] = []
+        self._databases: list[Any] = []
         self._index = 0
         self._watched: tuple[str, Watcher] | None = None
         self._next_report = 0
@@ -83,22 +84,25 @@ class Slot:
     def serve(self, assignments: Iterator[Assignment]) -> None:
         # Each job runs in a copy, so no language, time zone or tenant leaks to the next.
         baseline = contextvars.copy_context()
-        idle_since = 0
+        idle_since, is_connected = 0, False
         for assignment in assignments:
             clock.adopt(assignment.clock_offset)
-            spell_keys_like(assignment.claim_id)
-            if clock.ticks() - idle_since > TICK:
+            if not idle_since:
+                spell_keys_like(assignment.claim_id)
+                self._databases = autocommitting()
+            elif is_connected and clock.ticks() - idle_since > TICK:
                 drop_if_unusable()
             self._run(assignment, baseline)
             self.executor.send(protocol.Idle(self.number))
-            give_back_to_pool()
+            # What can be is done now, while the clerk works, and not before the next job.
+            is_connected, self._databases = give_back_to_pool(), autocommitting()
             reset_queries()
             idle_since = clock.ticks()
         connections.close_all()
 
     def _run(self, assignment: Assignment, baseline: contextvars.Context) -> None:
         stamps, claim_id, start_by = self.stamps, assignment.claim_id, assignment.start_by
-        self._jobs, databases = assignment.jobs, autocommitting()
+        self._jobs, databases = assignment.jobs, self._databases
         for index, job in enumerate(assignment.jobs):
             # The stamp comes before the clock is read. So once the time is up, a job with no
             # stamp will never start, and the clerk may give it away.

@@ -3,7 +3,9 @@
 import contextlib
 import multiprocessing
 import signal
+import socket
 from collections.abc import Iterator
+from multiprocessing.connection import Connection
 
 import psutil
 from django.conf import settings
@@ -15,11 +17,17 @@ from django_jobflow.worker import boot, protocol
 _spawn = multiprocessing.get_context("spawn")
 
 
+def _as_pipe(end: socket.socket) -> Connection:
+    """Unlike a `Pipe()`, it suits a selector on Windows too."""
+    end.setblocking(True)
+    return Connection(end.detach())
+
+
 class JobProcess:
     def __init__(self, threads: int, label: str) -> None:
         shared = _spawn.RawArray("q", protocol.stamps_size(threads))
         self.stamps = protocol.slot_stamps(shared, threads)
-        self.pipe, theirs = _spawn.Pipe()
+        self.pipe, theirs = map(_as_pipe, socket.socketpair())
         self.is_ready = False
         self.jobs_given = 0
         self.killed_at: int | None = None  # set if the supervisor killed it
@@ -37,7 +45,7 @@ class JobProcess:
         self._process.start()
         self._shared = shared  # Its memory would be handed to the next process if it were freed.
         theirs.close()
-        self.pid, self.sentinel = self._process.pid or 0, self._process.sentinel
+        self.pid = self._process.pid or 0
 
     def send(self, assignment: protocol.Assignment) -> None:
         self.jobs_given += len(assignment.jobs)
