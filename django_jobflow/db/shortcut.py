@@ -8,6 +8,7 @@ from django_jobflow.db import queries
 from django_jobflow.db.postgresql import PostgreSQL
 from django_jobflow.db.session import CLAIM, NODE, PAUSED, TICKET, Params, Session
 from django_jobflow.rules import lanes
+from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import Record
 
 # Nothing waits for a lock on a node, so the order in which they are taken does not matter.
@@ -38,6 +39,9 @@ class Sketch(PostgreSQL):
             raise Unforeseen
         super().write(sql, params)
 
+    def update_each(self, ids: Sequence[str], columns: Columns) -> NoReturn:
+        raise Unforeseen  # It would pack values into text, where no stand-in can be replaced.
+
     def flush(self) -> NoReturn:
         raise Unforeseen
 
@@ -52,15 +56,21 @@ def _guarded(*updates: str) -> str:
 
 
 def pass_on(
-    sketch: Sketch, claim_id: str, job: Record, step: Record, seen: Mapping[str, int], session: Any
+    sketch: Sketch,
+    values: Params,
+    claim_id: str,
+    job: Record,
+    step: Record,
+    seen: Mapping[str, int],
+    session: Any,
 ) -> bool:
-    """Carry out a sketch, and put `step` in the place of `job` in its claim; or else do nothing.
+    """Carry out a sketch with `values`, and put `step` in the place of `job`; or do nothing.
 
     The claim must list the job alone, the nodes in `seen` must still have those versions, and the
     step's queue must be empty and not paused.
     """
     params = [claim_id, job.id, *session.among("id", seen)[1], step.id, claim_id]
-    params += len(seen), sum(seen.values()), lanes.READY + step.queue, step.queue, *sketch.params
+    params += len(seen), sum(seen.values()), lanes.READY + step.queue, step.queue, *values
     if not session.query(_guarded(*sketch.statements), params, is_last=True):
         return False
     for hook in sketch.hooks or ():

@@ -32,7 +32,7 @@ class Books:
     def __init__(self, board: Board, label: str) -> None:
         self.board, self.label = board, label
         self.outbox: dict[str, Outcome] = {}  # the latest for each job
-        self.shortcut = Shortcut()
+        self.shortcut = Shortcut(label)
         self._failures = 0
 
     def add(self, outcomes: list[Outcome]) -> None:
@@ -48,7 +48,7 @@ class Books:
         if len(self.outbox) != 1:
             return None
         [outcome] = self.outbox.values()
-        if not (step := self.shortcut.take(outcome, self.label)):
+        if not (step := self.shortcut.take(outcome)):
             return None
         self.outbox = {}
         self.board.count_ended({(outcome.job.queue, SUCCEEDED): 1})

@@ -6,6 +6,7 @@ from functools import partial
 from django_jobflow import db
 from django_jobflow.engine.claim import Request, claim
 from django_jobflow.engine.finish import finish
+from django_jobflow.engine.shortcut import Shortcut
 from django_jobflow.rules import lanes
 from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.record import Record
@@ -15,6 +16,16 @@ from django_jobflow.rules.record import Record
 class Held:
     job: Record
     claim_id: str
+    shortcut: Shortcut
+
+    def __post_init__(self):
+        self.shortcut.look_ahead(self.job)
+
+    def step_on(self, **fields):
+        """Succeed by the shortcut. Return the next step, or None if it was not taken."""
+        fields = {"started_at": db.now(), "ended_at": db.now(), **fields}
+        step = self.shortcut.take(Outcome(self.job, self.claim_id, Event.RETURNED, **fields))
+        return step and Held(step, self.claim_id, self.shortcut)
 
     def finish(self, event=Event.RETURNED, **fields):
         """Return whether the outcome counted."""
@@ -25,4 +36,4 @@ class Held:
 def hold():
     request = Request(db.new_key(), db.new_key(), lanes.READY + "default", 1)
     [job] = db.transact(partial(claim, request=request))
-    return Held(job, request.claim_id)
+    return Held(job, request.claim_id, Shortcut("test"))

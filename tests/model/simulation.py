@@ -14,6 +14,7 @@ from django_jobflow.definition.watcher import Watcher
 from django_jobflow.engine import limits, timers
 from django_jobflow.engine.claim import Request, claim
 from django_jobflow.engine.finish import finish
+from django_jobflow.engine.shortcut import Shortcut
 from django_jobflow.errors import JobTimeout, Terminated
 from django_jobflow.rules import lanes
 from django_jobflow.rules.outcome import Event, Outcome
@@ -44,6 +45,7 @@ class Try:
 
     record: Record
     claim_id: str
+    shortcut: Shortcut
     marked: bool = False
     event: str = "returned"
     added: list = field(default_factory=list)  # pairs of work and its model
@@ -76,12 +78,12 @@ class Host:
 
 
 class Simulation:
-    def __init__(self, seed):
+    def __init__(self, seed, in_line=False):
         self.random = random = Random(seed)
-        self.trees = Trees(random)
+        self.trees = Trees(random, in_line)
         self.mishaps, self.growth = random.choice([0.1, 0.25, 0.5]), random.choice([0, 0.1, 0.25])
         self.cancels, self.retries = random.choice([0, 0.3, 1.5]), random.choice([0.5, 3])
-        self.held, self.past = [], []
+        self.held, self.past, self.shortcuts = [], [], 0
         work, self.root = self.trees.build(random.randint(2, 4), job_odds=0.05)
         self.run = work.dispatch()
         self.root.released = True
@@ -131,11 +133,15 @@ class Simulation:
         size = self.random.randint(1, 4)
         request = Request(db.new_key(), db.new_key(), lanes.READY + "default", size)
         for record in db.transact(partial(claim, request=request)):
-            self.held.append(held := Try(record, request.claim_id))
-            job = self.node(held)
-            print("claim", job)
-            assert job.is_ready
-            job.claimed = True
+            self.hold(record, request.claim_id, Shortcut(Host.label))
+
+    def hold(self, record, claim_id, shortcut):
+        self.held.append(held := Try(record, claim_id, shortcut))
+        job = self.node(held)
+        print("claim", job)
+        assert job.is_ready
+        job.claimed = True
+        shortcut.look_ahead(record)
 
     def some(self, have_run):
         tries = [held for held in self.held if bool(held.outcome) == have_run]
@@ -164,6 +170,7 @@ class Simulation:
             else:
                 began, held.outcome = True, self.perform(held, job)
             held.outcome.started_at, held.outcome.marked = db.now() if began else None, held.marked
+            held.outcome.ended_at = held.outcome.started_at
             if held.outcome.event is Event.RECORDED:
                 self.record([held])
 
@@ -197,13 +204,17 @@ class Simulation:
         return db.transact(partial(finish, outcomes=outcomes, worker=Host.label))
 
     def report(self):
-        if group := self.some(have_run=True):
+        group = self.some(have_run=True)
+        if len(group) == 1 and (step := group[0].shortcut.take(group[0].outcome)):
+            self.record(group, step)
+            self.shortcuts += 1
+        elif group:
             outcomes = [held.outcome for held in group]
             twice = outcomes[:1] if self.trees.chance(0.1) else []
             assert self.finish(outcomes + twice) == outcomes
             self.record(group)
 
-    def record(self, group):
+    def record(self, group, next_step=None):
         """Outcomes that arrive together race: they may count at once, or in any order."""
         print("report", [(self.node(held), held.event, held.added) for held in group])
         before = deepcopy(self.root) if len(group) > 1 else None
@@ -222,6 +233,9 @@ class Simulation:
             held.tell(self.node(held))
             self.held.remove(held)
             self.past.append(held.outcome)
+        if next_step:
+            settle(self.root)
+            self.hold(next_step, group[0].claim_id, group[0].shortcut)
         self.check(in_each_order())
 
     def start_all(self, group, model):

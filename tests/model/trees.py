@@ -43,7 +43,11 @@ HOOKS = {
 
 
 class Trees:
-    def __init__(self, random):
+    def __init__(self, random, in_line):
+        """With `in_line`, most jobs follow another job in a chain."""
+        self.kinds = [chain] * 7 + [batch] if in_line else [chain, batch]
+        self.sizes = [1, 4, 6, 8] if in_line else [0, 1, 2, 2, 3, 3, 4]
+        self.job_odds = 0.85 if in_line else 0.45
         self.random, self._numbers = random, count()
         # Each seed has its own mix, so that some are thick with a feature and others free of it.
         self.callbacks = random.choice([0, 0.05, 0.15])
@@ -53,9 +57,9 @@ class Trees:
     def chance(self, odds):
         return self.random.random() < odds
 
-    def build(self, levels, job_odds=0.45):
+    def build(self, levels, job_odds=None):
         label = f"n{next(self._numbers)}"
-        is_job = levels <= 0 or self.chance(job_odds)
+        is_job = levels <= 0 or self.chance(job_odds or self.job_odds)
         work, node = self._job(label) if is_job else self._pipeline(label, levels)
         if self.chance(0.05):
             work = work.delay_for(60)
@@ -84,8 +88,8 @@ class Trees:
         return cls(label).using(**options) if options else cls(label), node
 
     def _pipeline(self, label, levels):
-        parts = [self.build(levels - 1) for _ in range(self.random.choice([0, 1, 2, 2, 3, 3, 4]))]
-        make = self.random.choice([chain, batch])
+        parts = [self.build(levels - 1) for _ in range(self.random.choice(self.sizes))]
+        make = self.random.choice(self.kinds)
         work, node = make([work for work, _ in parts], name=label), Node(label, make.__name__)
         node.steps = node.adopt([step for _, step in parts])
         if make is batch and self.chance(self.lenient):

@@ -5,7 +5,9 @@ from django.db import connection
 
 from django_jobflow import batch, chain
 from django_jobflow.db.postgresql import BY_INDEX
+from django_jobflow.models import Node
 from tests.app.jobs import echo, noop
+from tests.engine.holding import hold
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
@@ -39,6 +41,9 @@ def test_plans_made_for_empty_tables_still_search_an_index(drain):
         drain()
         done.forget()
         chain([noop(), batch([noop(), noop().using(weight=2)])]).dispatch().cancel().forget()
+        chain([noop(), noop(), noop()]).dispatch()
+        assert hold().step_on().step_on().finish()
+    Node.objects.filter(depth=0).delete()
     rows("VACUUM ANALYZE")
     prepared = rows("SELECT name, cardinality(parameter_types) FROM pg_prepared_statements")
     assert len(prepared) > 10
