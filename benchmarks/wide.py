@@ -14,7 +14,7 @@ import django
 
 from benchmarks import options, project, storage, trial
 
-MODULES = ["doors", "realistic", "fairness", "growth", "rest"]
+MODULES = ["doors", "api", "realistic", "fairness", "growth", "rest"]
 
 
 def play(scenario: str, scale: float) -> list:

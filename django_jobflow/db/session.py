@@ -24,6 +24,7 @@ ATTEMPT = "django_jobflow_attempt"
 CHECKPOINT = "django_jobflow_checkpoint"
 UNIQUE_KEY = "django_jobflow_uniquekey"
 SLOT = "django_jobflow_slot"
+WORKER = "django_jobflow_worker"
 BULK_FROM = 20  # Fewer rows than this are inserted with one plain statement.
 
 

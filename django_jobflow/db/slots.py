@@ -2,14 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
+from django.db.models.constants import OnConflict
+
 from django_jobflow.db.session import SLOT, Session, marks
 
 LOCK = "django_jobflow_lock"
 
 
-def lock(session: Session, name: str) -> bool:
-    """Return False if there is no such lock yet."""
-    return bool(session.query(f"SELECT 1 FROM {LOCK} WHERE name = %s{session.for_update}", [name]))
+def lock(session: Session, name: str) -> None:
+    ops = session.connection.ops
+    while not session.query(f"SELECT 1 FROM {LOCK} WHERE name = %s{session.for_update}", [name]):
+        insert = ops.insert_statement(OnConflict.IGNORE)
+        unless = ops.on_conflict_suffix_sql([], OnConflict.IGNORE, [], [])
+        session.write(f"{insert} {LOCK} (name) VALUES (%s) {unless}", [name])
 
 
 def held_by(session: Session, job_ids: Collection[str]) -> Sequence[tuple[int, str, int | None]]:

@@ -12,7 +12,6 @@ from django_jobflow.db import Session, queries, slots
 from django_jobflow.db.session import SLOT
 from django_jobflow.engine import tickets
 from django_jobflow.engine.tree import Tree
-from django_jobflow.models import Lock
 from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import SECOND, Record, read_spec
@@ -36,8 +35,7 @@ def free(tree: Tree, jobs: Sequence[Record], rates_only: bool = False) -> None:
 
 def admit(session: Session, due_by: int | None = None) -> set[str]:
     """Move jobs through the gates that have room. Return the lanes that they are in now."""
-    while not slots.lock(session, "limits"):
-        session.objects(Lock).bulk_create([Lock("limits")], ignore_conflicts=True)
+    slots.lock(session, "limits")
     now = due_by or db.now()
     used: set[str] = set()
     for key in slots.delete_free(session, now, _AT_ONCE):

@@ -8,7 +8,11 @@ from typing import Any
 from django_jobflow import db
 from django_jobflow.conf import conf
 from django_jobflow.db import Session
+from django_jobflow.db.session import WORKER
 from django_jobflow.models import Claim, Node, Worker
+from django_jobflow.rules.columns import Columns
+
+_DEFAULTS = {field.name: field.default for field in Worker._meta.fields if field.has_default()}
 
 
 class Presence:
@@ -16,6 +20,8 @@ class Presence:
         self.id = db.new_key()
         self.label = f"{socket.gethostname()[:90]}:{os.getpid()}"
         self._row = {
+            **_DEFAULTS,
+            "id": self.id,
             "host": socket.gethostname()[:255],
             "pid": os.getpid(),
             "lease": conf().LEASE,
@@ -23,14 +29,16 @@ class Presence:
             **details,
         }
 
+    def join(self, session: Session) -> None:
+        session.insert(WORKER, Columns(1, {**self._row, "beat_at": db.now()}, {}))
+
     def beat(self, session: Session) -> None:
         """Renew the lease, or rejoin after being given up for dead."""
-        workers = session.objects(Worker)
-        if not workers.filter(pk=self.id).update(beat_at=db.now()):
-            workers.create(id=self.id, beat_at=db.now(), **self._row)
+        if not session.objects(Worker).filter(pk=self.id).update(beat_at=db.now()):
+            self.join(session)
 
     def leave(self, session: Session) -> None:
-        session.objects(Worker).filter(pk=self.id).delete()
+        session.delete(WORKER, "id", [self.id])
 
 
 def check(claims: Collection[str], job_ids: Collection[str]) -> tuple[set[str], dict[str, int]]:

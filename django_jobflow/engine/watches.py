@@ -39,6 +39,6 @@ def begin(watch_id: str, claim_id: str, here: Presence, session: Session) -> Rec
         watch.report = watch.finished_at = watch.failed_at = None
         watch.worker = here.label
         flow.begin(watch, flow.tree.now)
-        here.beat(session)
+        here.join(session)
         session.insert_claim(claim_id, here.id, [watch_id])
     return watch

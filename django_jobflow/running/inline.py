@@ -31,15 +31,16 @@ _BROKE_TRANSACTION = (
 
 
 class Inline:
-    def __init__(self, escort: Escort) -> None:
-        self.escort = escort
+    def __init__(self, escort: Escort, own: bool) -> None:
+        """Without transactions of its `own`, it protects the caller's with savepoints."""
+        self.escort, self.own = escort, own
         self.raised: dict[str, BaseException] = {}  # by job id, from its latest try
         self._snoozes: Counter[str] = Counter()
 
     def run_next(self, lane: str) -> Outcome | None:
         """Run the first job of a lane. Return None if it is empty."""
         claim_id = db.new_key()
-        if not (job := db.transact(partial(self._start, claim_id, lane))):
+        if not (job := db.transact(partial(self._start, claim_id, lane), lean=self.own)):
             return None
         context = Context(job, claim_id, self.escort)
         outcome = _run_contained(context)
@@ -51,7 +52,9 @@ class Inline:
             self.raised[job.id] = context.raised
         if outcome.event is not Event.RECORDED:
             outcome.marked = True
-            db.transact(partial(finish, outcomes=[outcome], worker=self.escort.label))
+            db.transact(
+                partial(finish, outcomes=[outcome], worker=self.escort.label), lean=self.own
+            )
         return outcome
 
     def _start(self, claim_id: str, lane: str, session: Session) -> Record | None:
@@ -87,15 +90,15 @@ def inline(root_id: str | None = None) -> Iterator[Inline]:
     """`root_id` names a tree that only this caller may run, and that ends if the caller dies."""
     here = Presence(serves_queues=False, run_id=root_id)
     escort, own = Escort(here), db.session().own
-    db.transact(here.beat)
+    db.transact(here.join, lean=own)
     try:
         with escort.alongside(enabled=own):
-            yield Inline(escort)
+            yield Inline(escort, own)
     except BaseException:
         with suppress(Error):  # The lease runs out in any case.
             db.transact(partial(rescue.dismiss, here.id, root_id, here.label))
         raise
-    db.transact(here.leave)
+    db.transact(here.leave, lean=own)
 
 
 def _run_contained(context: Context) -> Outcome:

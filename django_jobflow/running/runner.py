@@ -157,7 +157,7 @@ def _atomically(context: Context, jobtype: JobType) -> Outcome:
                 transaction.set_rollback(True)
                 return outcome
             outcome.started_at, outcome.marked, booking = context.host.started_at(), True, True
-            if not db.transact(partial(_book, context, outcome, outermost)):
+            if not db.transact(partial(_book, context, outcome, outermost), lean=True):
                 transaction.set_rollback(True)  # Another worker has taken the job over.
                 return Outcome(record, claim_id, Event.INTERRUPTED)
     except Error as error:

@@ -37,7 +37,7 @@ class Scout:
         is_settled = True
         for due_at, move in (survey.timer_at, timers.promote), (survey.slot_at, limits.admit):
             if due_at is not None and due_at <= now:
-                moved = db.transact(move)
+                moved = db.transact(move, lean=True)
                 self.board.offer(moved)
                 # If nothing moved, another worker may have the rows locked.
                 pause, is_settled = min(pause, 0 if moved else 0.01), False
