@@ -27,7 +27,7 @@ from django.urls import path
 
 from benchmarks import project, wide
 from benchmarks.app.jobs import fail, noop, take_text
-from benchmarks.scenarios import Figure, Figures, Size, expect, timed
+from benchmarks.scenarios import Figure, Figures, Size, analyze, expect, timed
 from django_jobflow import batch, chain, dispatch_many
 from django_jobflow.models import Node, Watch
 from django_jobflow.models.fields import to_micros
@@ -93,10 +93,7 @@ def _fill(size: Size) -> dict[str, str]:
             time.sleep(0.2)
     dispatch_many(noop().delay_for(later) for _ in range(size(50_000)))
     waiting = batch(noops(size(50_000))).dispatch()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"ANALYZE TABLE {Node._meta.db_table}" if connection.vendor == "mysql" else "ANALYZE"
-        )
+    analyze()
     in_history = Node.objects.filter(parent_id=None, kind="job").order_by("created_at")[0]
     moment = to_micros(in_history.created_at)
     return {

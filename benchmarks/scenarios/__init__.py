@@ -7,8 +7,11 @@ number of jobs by `--scale`, and yields figures.
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from django.db import connection
+
 from benchmarks import clock, project
 from django_jobflow import Job, dispatch_many
+from django_jobflow.models import Node
 
 Size = Callable[[int], int]
 
@@ -43,6 +46,14 @@ def dispatch_and_drain(jobs: Iterable[Job]) -> Figures:
     count = len(dispatch_many(jobs))
     yield Figure("dispatch", count / (clock.now() - start), "jobs/s")
     yield Figure("drain", drain_rate(count), "jobs/s")
+
+
+def analyze() -> None:
+    """Gather the statistics that the server would soon gather by itself."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"ANALYZE TABLE {Node._meta.db_table}" if connection.vendor == "mysql" else "ANALYZE"
+        )
 
 
 def expect(what: str, found: object, expected: object) -> None:

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks import project
 from benchmarks.app.jobs import noop
-from benchmarks.scenarios import Figure, Figures, Size, expect, timed
+from benchmarks.scenarios import Figure, Figures, Size, analyze, expect, timed
 from django_jobflow import batch, dispatch_many
 
 REPEATS = 50
@@ -29,7 +29,7 @@ def _signed_in() -> Client:
     ).enable()
     project.migrate()
     client = Client()
-    client.force_login(get_user_model().objects.create_user("owner"))
+    client.force_login(get_user_model().objects.create_superuser("owner"))
     return client
 
 
@@ -39,6 +39,7 @@ def rest_api(size: Size) -> Figures:
     dispatch_many((noop() for _ in range(size(100_000))), owner=owner)
     broad = batch(noop() for _ in range(size(100_000))).dispatch(owner=owner)
     jobs = dispatch_many((noop() for _ in range(REPEATS + 1)), owner=owner)
+    analyze()
     requests = {
         "a job": [("get", f"/runs/{jobs[0]}/")],
         "a wide batch": [("get", f"/runs/{broad.id}/")],

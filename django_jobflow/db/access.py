@@ -3,6 +3,8 @@
 import random
 import time
 from collections.abc import Callable
+from itertools import repeat, starmap
+from operator import attrgetter
 from typing import TypeVar
 from uuid import UUID
 
@@ -82,6 +84,5 @@ def new_key() -> str:
 
 def key_maker() -> Callable[[], str]:
     """Makes ids that rise with time, which keeps inserts at the end of each index."""
-    if _has_hyphens():
-        return lambda: str(uuid7())
-    return lambda: uuid7().hex
+    spell = str if _has_hyphens() else attrgetter("hex")
+    return map(spell, starmap(uuid7, repeat(()))).__next__

@@ -10,7 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections
 from django_jobflow import db
 from django_jobflow.db import Session, queries
 from django_jobflow.definition.job import Job
-from django_jobflow.definition.work import Work
+from django_jobflow.definition.work import Work, require_work
 from django_jobflow.engine import events, tickets, unique
 from django_jobflow.engine.planner import Planner
 from django_jobflow.engine.profile import unique_key_of
@@ -29,8 +29,8 @@ class Order(msgspec.Struct):
 
     @property
     def is_plain(self) -> bool:
-        """Whether storing it is only a matter of inserts, none of which is expected to fail."""
-        return not (self.unique_key or self.chosen_id or self.plan.empty_ids)
+        """Whether storing it is only a matter of inserts."""
+        return not (self.unique_key or self.plan.empty_ids)
 
 
 def dispatch(
@@ -61,7 +61,10 @@ def dispatch_many(works: Iterable[Work], owner_key: str | None = None) -> list[s
 
     def ordinary() -> Iterator[Work]:
         for place, work in enumerate(works):
-            if not (key := isinstance(work, Job) and unique_key_of(work, owner_key)):
+            if not isinstance(work, Job):
+                yield require_work(work, "dispatch_many()")
+                continue
+            if not (key := unique_key_of(work, owner_key)):
                 yield work
                 continue
             planner.count_job()
@@ -96,23 +99,26 @@ def _submit(orders: list[Order]) -> dict[str, str]:
         if order.unique_key and (twin := unique.holder(session, order.unique_key)):
             twins[order.plan.top_ids[0]] = twin
     rest = [order for order in orders if not twins.keys() & order.plan.top_ids[:1]]
-    connections[DEFAULT_DB_ALIAS].on_commit(partial(_store, rest))
+    if rest:
+        connections[DEFAULT_DB_ALIAS].on_commit(partial(_store, rest))
     return twins
 
 
 def _store(orders: list[Order]) -> dict[str, str]:
     """Return, for each unique job that was not stored, the id of its twin."""
-    if len(orders) == 1 and (order := orders[0]).is_plain:
-        # In a caller's transaction, a savepoint keeps a large plan from being stored in part.
-        db.transact(partial(_insert, order), lean=queries.is_small(order.plan) or db.session().own)
-        events.dispatched(order.plan.top_ids, order.names)
-        return {}
+    order = orders[0]
     try:
-        return db.transact(partial(_insert_all, orders))
+        if len(orders) > 1 or not order.is_plain:
+            return db.transact(partial(_insert_all, orders))
+        # In a caller's transaction, what may fail, or fail halfway, needs a savepoint.
+        is_sure = not order.chosen_id and queries.is_small(order.plan)
+        db.transact(partial(_insert, order), lean=is_sure or db.session().own)
     except IntegrityError:
-        if orders[0].chosen_id:
-            raise _id_in_use(orders[0].chosen_id) from None
+        if order.chosen_id:
+            raise _id_in_use(order.chosen_id) from None
         raise
+    events.dispatched(order.plan.top_ids, order.names)
+    return {}
 
 
 def _insert_all(orders: list[Order], session: Session) -> dict[str, str]:

@@ -230,7 +230,7 @@ class Migration(migrations.Migration):
                         fields=["parent_id", "position"], name="jobflow_node_children"
                     ),
                     django_jobflow.models.fields.SparseIndex(
-                        fields=["owner_key", "created_at"], name="jobflow_node_owner"
+                        fields=["owner_key", "created_at", "id"], name="jobflow_node_owner"
                     ),
                     django_jobflow.models.fields.SparseIndex(
                         fields=["failed_at"], name="jobflow_node_failed"

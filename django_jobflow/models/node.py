@@ -84,7 +84,7 @@ class Node(models.Model):
         indexes = [
             models.Index(fields=["created_at"], name="jobflow_node_created"),
             SparseIndex(fields=["parent_id", "position"], name="jobflow_node_children"),
-            SparseIndex(fields=["owner_key", "created_at"], name="jobflow_node_owner"),
+            SparseIndex(fields=["owner_key", "created_at", "id"], name="jobflow_node_owner"),
             SparseIndex(fields=["failed_at"], name="jobflow_node_failed"),
             NonJobIndex(fields=["created_at"], name="jobflow_node_non_jobs"),
         ]

@@ -4,11 +4,17 @@ The rows of a group agree in most columns, and comparing whole columns is done a
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import repeat
+from operator import iadd
 from typing import Any, Self
 
 import msgspec
 from msgspec.structs import asdict, astuple
+
+
+def _cells(rows: Sequence[msgspec.Struct]) -> list[Any]:
+    return reduce(iadd, map(astuple, rows), [])
 
 
 class Columns(msgspec.Struct):
@@ -26,9 +32,10 @@ class Columns(msgspec.Struct):
             triples = zip(names, astuple(rows[0]), astuple(baseline[0]), strict=False)
             return cls(1, {name: value for name, value, old in triples if value != old}, {})
         columns = cls(size, {}, {})
-        old_columns = zip(*map(astuple, baseline), strict=True)
-        for name, values in zip(names, zip(*map(astuple, rows), strict=True), strict=True):
-            if values == next(old_columns, None):
+        cells, old_cells, width = _cells(rows), _cells(baseline), len(names)
+        for place, name in enumerate(names):
+            values = cells[place::width]
+            if values == old_cells[place::width]:
                 continue
             if values[0] == values[-1] and values.count(values[0]) == size:
                 columns.shared[name] = values[0]

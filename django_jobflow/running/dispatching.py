@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 
 from django_jobflow import db
-from django_jobflow.definition.work import Work, require_work
+from django_jobflow.definition.work import Work
 from django_jobflow.engine import dispatch as engine
 from django_jobflow.engine.owners import key_of
 from django_jobflow.errors import DefinitionError, DispatchError, JobExpired
@@ -25,10 +25,7 @@ def dispatch_many(jobs: Iterable[Work], owner: Any = None) -> list[UUID]:
     """Dispatch unrelated jobs or pipelines in bulk, all or none. Return their ids, in order."""
     if isinstance(jobs, str) or not isinstance(jobs, Iterable):
         raise DefinitionError(f"dispatch_many() needs an iterable of jobs, not {jobs!r:.120}.")
-    works = (
-        work if isinstance(work, Work) else require_work(work, "dispatch_many()") for work in jobs
-    )
-    return msgspec.convert(engine.dispatch_many(works, key_of(owner)), list[UUID])
+    return msgspec.convert(engine.dispatch_many(jobs, key_of(owner)), list[UUID])
 
 
 def dispatch_sync(work: Work, owner: Any, id: UUID | str | None) -> Run:
