@@ -9,7 +9,7 @@ from django_jobflow.db.postgresql import PostgreSQL
 from django_jobflow.db.session import CLAIM, NODE, PAUSED, TICKET, Params, Session
 from django_jobflow.rules import lanes
 from django_jobflow.rules.columns import Columns
-from django_jobflow.rules.record import Record
+from django_jobflow.rules.record import WRITE_ONLY, Record
 
 # Nothing waits for a lock on a node, so the order in which they are taken does not matter.
 _PASS_ON = (
@@ -39,8 +39,12 @@ class Sketch(PostgreSQL):
             raise Unforeseen
         super().write(sql, params)
 
-    def update_each(self, ids: Sequence[str], columns: Columns) -> NoReturn:
-        raise Unforeseen  # It would pack values into text, where no stand-in can be replaced.
+    def update_each(self, ids: Sequence[str], columns: Columns) -> None:
+        """One by one, since no stand-in could be replaced in values that are packed into text."""
+        for node_id, row in zip(ids, columns.rows(), strict=True):
+            values = zip(columns.names, row, strict=True)
+            known = {k: v for k, v in values if v is not None or k not in WRITE_ONLY}
+            self.update_nodes([node_id], Columns(1, known, {}))
 
     def flush(self) -> NoReturn:
         raise Unforeseen

@@ -1,7 +1,7 @@
 """On PostgreSQL, jobflow's statements may go around Django's cursor. That must never show."""
 
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from django_jobflow import chain, db
@@ -10,6 +10,11 @@ from tests.app.jobs import echo, noop
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TEXTS = ["it's", "\\'; SELECT 1; --", "100%s %d %(a)s", '"$1"', "\\\\x00", "é🎉\r\n\t", "E'\\n'"]
+
+HANG_UP = {
+    "postgresql": "SELECT pg_terminate_backend(pg_backend_pid())",
+    "mysql": "KILL CONNECTION_ID()",
+}
 
 
 @pytest.mark.parametrize("text", TEXTS)
@@ -54,6 +59,7 @@ def test_a_dispatch_runs_the_health_check_of_a_kept_connection():
     if connection.vendor == "sqlite":
         pytest.skip("SQLite has no connection to lose")
     noop().dispatch()
-    connection.connection.close()
+    with pytest.raises(OperationalError), connection.cursor() as cursor:
+        cursor.execute(HANG_UP[connection.vendor])
     connection.health_check_enabled, connection.health_check_done = True, False
     assert noop().dispatch().refresh().status == "waiting"

@@ -79,8 +79,8 @@ def test_an_atomic_job_that_is_frozen_just_before_its_commit_uses_no_try(
     settings.JOBFLOW = {"LEASE": 1}
     run, book, freezes = note("once").using(atomic=True).dispatch(), runner._book, [1.5, 0]
 
-    def freeze_after_booking(work, transact=db.transact):
-        booked = transact(work)
+    def freeze_after_booking(work, lean=False, transact=db.transact):
+        booked = transact(work, lean)
         if getattr(work, "func", None) is book:
             time.sleep(freezes.pop(0))
         return booked
