@@ -21,14 +21,14 @@ def blocks(columns: Columns) -> Iterator[str]:
 
 def _texts(values: Sequence[Any]) -> Sequence[str]:
     try:
-        joined = "".join(values)
+        joined, texts = "".join(values), values
     except TypeError:
-        if set(map(type, values)) == {int}:
-            return list(map(str, values))
-        return [
-            "\\N" if v is None else v.translate(_ESCAPES) if isinstance(v, str) else str(v)
-            for v in values
-        ]
+        texts = list(map(str, values))
+        joined = "".join(texts)
     if any(special in joined for special in "\t\n\r"):
-        return [value.translate(_ESCAPES) for value in values]
-    return [value.replace("\\", "\\\\") for value in values] if "\\" in joined else values
+        texts = [text.translate(_ESCAPES) for text in texts]
+    elif "\\" in joined:
+        texts = [text.replace("\\", "\\\\") for text in texts]
+    if texts is values or None not in values:
+        return texts
+    return ["\\N" if value is None else text for value, text in zip(values, texts, strict=True)]

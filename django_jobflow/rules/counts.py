@@ -81,12 +81,26 @@ def passed_up(node: Record, below: Counts) -> Counts:
     return below if node.role == STEP else Counts(open_callbacks=below.open_callbacks)
 
 
+# Sibling pipelines move in step, so the same few sums come up again and again.
+@functools.lru_cache(maxsize=256)
+def _total(*moves: tuple[Counts, int]) -> Counts:
+    total = NOTHING
+    for by, times in moves:
+        total = total.plus(by, times)
+    return total
+
+
+@functools.lru_cache(maxsize=256)
+def _moved(text: str | None, by: Counts) -> str:
+    return dump(read_counts(text).plus(by))
+
+
 class Ledger:
     """Collects changes of state, then moves each ancestor once."""
 
     def __init__(self) -> None:
         self._states: defaultdict[tuple[Any, ...], int] = defaultdict(int)
-        self._moves: dict[str, Counts] = {}
+        self._moves: defaultdict[str, dict[Counts, int]] = defaultdict(dict)
 
     def enter(self, nodes: Iterable[Record], times: int = 1) -> None:
         states = self._states
@@ -97,7 +111,8 @@ class Ledger:
         self.enter(nodes, -1)
 
     def move(self, node_id: str, by: Counts, times: int = 1) -> None:
-        self._moves[node_id] = self._moves.get(node_id, NOTHING).plus(by, times)
+        moves = self._moves[node_id]
+        moves[by] = moves.get(by, 0) + times
 
     def post(self, nodes: Mapping[str, Record]) -> dict[str, Counts]:
         """Update the counts of `nodes`, deepest first. Return the moves that are due to others."""
@@ -112,11 +127,12 @@ class Ledger:
             levels[nodes[node_id].depth][node_id] = nodes[node_id]
         for depth in range(max(levels, default=-1), -1, -1):
             for node in levels[depth].values():
-                by = self._moves.pop(node.id, NOTHING)
-                node.counts = dump(read_counts(node.counts).plus(by))
+                by = _total(*self._moves.pop(node.id).items())
+                node.counts = _moved(node.counts, by)
                 if node.parent_id:
                     self.move(node.parent_id, passed_up(node, by))
                     if node.parent_id in nodes:
                         levels[depth - 1][node.parent_id] = nodes[node.parent_id]
-        rest, self._moves = self._moves, {}
+        rest = {node_id: _total(*moves.items()) for node_id, moves in self._moves.items()}
+        self._moves.clear()
         return rest

@@ -5,7 +5,9 @@ from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from django_jobflow import chain, db
+from django_jobflow.db.session import NODE
 from django_jobflow.models import Node
+from django_jobflow.rules.columns import Columns
 from tests.app.jobs import echo, noop
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -63,3 +65,12 @@ def test_a_dispatch_runs_the_health_check_of_a_kept_connection():
         cursor.execute(HANG_UP[connection.vendor])
     connection.health_check_enabled, connection.health_check_done = True, False
     assert noop().dispatch().refresh().status == "waiting"
+
+
+@pytest.mark.parametrize("texts", [["None", "\\N", "a\\b"], ["None", "\\N", "a\tb\r\n"], ["None"]])
+def test_a_bulk_insert_tells_null_from_text(texts):
+    values = [*texts, None] * 20
+    ids = [db.new_key() for _ in values]
+    columns = Columns(len(ids), {"created_at": 1}, {"id": ids, "spec": values})
+    db.transact(lambda session: session.insert(NODE, columns))
+    assert list(Node.objects.order_by("id").values_list("spec", flat=True)) == values
