@@ -1,18 +1,17 @@
-# Needs only make and Python 3.11 or later. Targets install what they use into a local .venv-*.
+# Needs only make and Python 3.15 or later. Targets install what they use into a local .venv-*.
 
 PYTHON ?= python3
-DJANGO ?=
 PORT ?= 8000
 ARGS ?=
 
-python_version := $(shell $(PYTHON) -c 'import sys; sys.version_info < (3, 11) or print("%d.%d" % sys.version_info[:2])')
+python_version := $(shell $(PYTHON) -c 'import sys; sys.version_info < (3, 15) or print("%d.%d" % sys.version_info[:2])')
 ifeq ($(python_version),)
-$(error $(PYTHON) is not Python 3.11 or later. Name one that is, as in PYTHON=python3.13)
+$(error $(PYTHON) is not Python 3.15 or later. Name one that is, as in PYTHON=python3.15)
 endif
 
-venv := .venv-$(python_version)$(if $(DJANGO),-django$(DJANGO))
+venv := .venv-$(python_version)
 bin := $(venv)/bin
-install := $(bin)/python -m pip install -qq $(if $(DJANGO),'django==$(DJANGO).*')
+install := $(bin)/python -m pip install -qq
 postgres := $(venv)/postgres.extra
 mysql := $(venv)/mysql.extra
 driver := $(if $(filter postgres% pgsql%,$(value DATABASE_URL)),$(postgres)) \
@@ -30,7 +29,7 @@ help:
 	@echo "make bench         compare speed with other queues"
 	@echo "make env           only install what the tests need"
 	@echo
-	@echo "Choose with PYTHON=python3.13, DJANGO=5.2 and ARGS='-k retry'."
+	@echo "Choose with PYTHON=python3.15 and ARGS='-k retry'."
 
 demo: $(venv)/demo.group $(driver)
 	@exec $(bin)/python manage.py demo --port '$(PORT)'
@@ -57,10 +56,8 @@ chaos: $(venv)/test.group $(postgres) $(mysql)
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks.compare $(ARGS)
 
-# Dependency groups need a later pip than most Pythons come with.
 $(venv)/created:
 	$(PYTHON) -m venv $(venv)
-	$(bin)/python -m pip install -qq 'pip>=25.1'
 	@touch $@
 
 $(venv)/%.group: pyproject.toml $(venv)/created

@@ -165,7 +165,9 @@ def crowd(url: str, process: psutil.Process, users, cookies: list[str], release:
         listeners = []
         for size in (JOBS, len(cookies)):
             while wave := cookies[len(listeners) : min(size, len(listeners) + JOBS)]:
-                peers = await asyncio.gather(*map(partial(subscribe, url), wave, runs))
+                peers = await asyncio.gather(
+                    *map(partial(subscribe, url), wave, runs, strict=False)
+                )
                 listeners += [asyncio.create_task(until_the_end(peer)) for peer in peers]
             await asyncio.sleep(1)
             before = clock.count()

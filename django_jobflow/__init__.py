@@ -1,8 +1,5 @@
 """Background jobs and pipelines for Django, kept in the project's own database."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from django_jobflow.definition.decorator import job
 from django_jobflow.definition.job import Job
 from django_jobflow.definition.middleware import LanguageMiddleware, Middleware
@@ -30,20 +27,11 @@ from django_jobflow.errors import (
     WorkerLost,
 )
 
-if TYPE_CHECKING:
-    from django_jobflow.running.context import current
-    from django_jobflow.running.dispatching import dispatch_many
-    from django_jobflow.running.reporting import reporting
-    from django_jobflow.watching.run import Run, watch
-
 # These need models, which cannot be imported while Django is still loading this package.
-_LATER = {
-    "current": "running.context",
-    "dispatch_many": "running.dispatching",
-    "reporting": "running.reporting",
-    "Run": "watching.run",
-    "watch": "watching.run",
-}
+lazy from django_jobflow.running.context import current
+lazy from django_jobflow.running.dispatching import dispatch_many
+lazy from django_jobflow.running.reporting import reporting
+lazy from django_jobflow.watching.run import Run, watch
 
 __all__ = [
     "Batch",
@@ -80,10 +68,3 @@ __all__ = [
     "schedule",
     "watch",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LATER:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_LATER[name]}"), name)

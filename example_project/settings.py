@@ -5,7 +5,6 @@ import secrets
 from pathlib import Path
 
 import dj_database_url
-import django
 
 # The database, the uploads and the secret key.
 DATA_DIR = Path(os.environ.get("EXAMPLE_DATA_DIR") or Path(__file__).parent / "data").resolve()
@@ -91,10 +90,7 @@ STORAGES = {
 }
 
 # Mail is printed by the worker that sends it.
-if django.VERSION >= (6, 1):
-    MAILERS = {"default": {"BACKEND": "django.core.mail.backends.console.EmailBackend"}}
-else:
-    EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+MAILERS = {"default": {"BACKEND": "django.core.mail.backends.console.EmailBackend"}}
 
 LOGGING = {
     "version": 1,

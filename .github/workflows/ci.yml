@@ -15,7 +15,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: make lint
 
   test:
@@ -25,19 +25,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - python: "3.11"
-            make: test DJANGO=5.2 ARGS="-m 'not browser'"
-          - python: "3.11"
-            make: test DJANGO=5.2 ARGS="-m 'not browser'" DATABASE_URL=mysql://root@mariadb/test
-          - python: "3.13"
-            make: test DATABASE_URL=postgres://postgres@postgres/test
-          - python: "3.13"
-            make: test-install
-          - python: "3.13"
-            make: chaos ARGS=--quick
+        make:
+          - test ARGS="-m 'not browser'"
+          - test ARGS="-m 'not browser'" DATABASE_URL=mysql://root@mariadb/test
+          - test DATABASE_URL=postgres://postgres@postgres/test
+          - test-install
+          - chaos ARGS=--quick
     container:
-      image: python:${{ matrix.python }}-bookworm
+      image: python:3.15-bookworm
       options: --init --privileged # Some tests make network namespaces.
     services:
       postgres:

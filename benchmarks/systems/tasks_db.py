@@ -15,13 +15,9 @@ import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import transaction
+from django.tasks import task
 
 from benchmarks.clock import tick
-
-if django.VERSION >= (6, 0):
-    from django.tasks import task
-else:
-    from django_tasks import task
 
 settings.configure(
     INSTALLED_APPS=["django_tasks_db"],

@@ -24,10 +24,10 @@ class Action:
     name: str
     perform: Callable[[str], str | None]  # may name the run to show next
     fits: Callable[[Box], bool]
-    label: "_StrPromise"
-    label_for_many: "_StrPromise"
-    done: "_StrPromise"
-    effect: "_StrPromise"
+    label: _StrPromise
+    label_for_many: _StrPromise
+    done: _StrPromise
+    effect: _StrPromise
     log_flag: int = CHANGE
     is_drastic: bool = False
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def batch_action(
     make: Callable[[Any], Work],
-    description: "_StrOrPromise | None" = None,
+    description: _StrOrPromise | None = None,
     *,
     name: str | None = None,
     permissions: Sequence[str] = ("change",),

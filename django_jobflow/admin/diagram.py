@@ -39,8 +39,8 @@ class Box:
     is_opened: bool = False
     is_folded: bool = False
     can_open: bool = True
-    steps: list["Box"] = field(default_factory=list)
-    callbacks: list["Box"] = field(default_factory=list)
+    steps: list[Box] = field(default_factory=list)
+    callbacks: list[Box] = field(default_factory=list)
 
     @property
     def node(self) -> Node:
@@ -59,7 +59,7 @@ class Box:
         return rest
 
     @property
-    def parts(self) -> list["Box | Gap"]:
+    def parts(self) -> list[Box | Gap]:
         """The steps, with a gap wherever some are left out."""
         if self.is_parallel:
             missing = self.size - len(self.steps)
@@ -73,7 +73,7 @@ class Box:
             expected = step.node.position + 1
         return [*parts, Gap(self.size - expected, expected)] if self.size > expected else parts
 
-    def walk(self) -> Iterator["Box"]:
+    def walk(self) -> Iterator[Box]:
         """This box and those in it, in reading order."""
         stack = [self]
         while stack:

@@ -159,7 +159,7 @@ class ParentFilter(Filter):
             return []
         try:
             self.parent = nodes().get(pk=UUID(value))
-        except (ValueError, Node.DoesNotExist):
+        except ValueError, Node.DoesNotExist:
             raise IncorrectLookupParameters from None
         return [(value, str(self.parent))]
 

@@ -20,7 +20,7 @@ class Cursor:
     id: UUID = _FIRST_ID
 
     @classmethod
-    def read(cls, text: str) -> "Cursor":
+    def read(cls, text: str) -> Cursor:
         value, _, node_id = text.partition("_")
         if abs(int(value)) >= 2**62:
             raise ValueError(text)

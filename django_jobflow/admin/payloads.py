@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from annotationlib import Format
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +30,7 @@ def of_json(text: str | None) -> Fields:
         return []
     try:
         stored = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         stored = {}
     if not stored or len(stored) > _FIELDS:
         return [] if text == "{}" else [("", _show("", text.encode()))]
@@ -39,7 +40,8 @@ def of_json(text: str | None) -> Fields:
 def of_call(text: str | None, task: Any) -> Fields:
     """A task's arguments. One given by position is hidden unless its name can be found."""
     call = msgspec.json.decode(text or "{}", type=_Call)
-    parameters = inspect.signature(task.func).parameters.values() if task else ()
+    signature = task and inspect.signature(task.func, annotation_format=Format.STRING)
+    parameters = signature.parameters.values() if task else ()
     names = [each.name for each in parameters][task.takes_context :] if task else []
     # Values past the last name belong to *args.
     starred = next((each.name for each in parameters if each.kind is each.VAR_POSITIONAL), None)
@@ -65,7 +67,7 @@ def _show(name: str, raw: bytes) -> str:
         text = json.dumps(value, ensure_ascii=False)
         if len(text) > 80:
             text = json.dumps(value, ensure_ascii=False, indent=2)
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return too_large
     return clean(
         masker.cleansed_substitute if value == masker.cleansed_substitute else text, _SHOWN

@@ -26,7 +26,7 @@ from django_jobflow.watching.run import watch
 
 
 def _for_selected(action: Action) -> Callable[..., HttpResponse | None]:
-    def run(model_admin: "RunAdmin", request: HttpRequest, queryset: QuerySet[Node]) -> Any:
+    def run(model_admin: RunAdmin, request: HttpRequest, queryset: QuerySet[Node]) -> Any:
         chosen = list(queryset[:MOST])
         if not request.POST.get("post"):
             return model_admin.confirm(request, action, chosen, request.get_full_path(), many=True)

@@ -1,11 +1,13 @@
-"""The class that the TASKS setting names.
-
-`@task` loads it, perhaps before the models can be, so each method imports what it needs.
-"""
+"""The class that the TASKS setting names. `@task` loads it, perhaps before the models can be."""
 
 from typing import Any
 
-from django_jobflow.backend.framework import BaseTaskBackend, signals
+from django.tasks import signals
+from django.tasks.backends.base import BaseTaskBackend
+
+lazy from django_jobflow.backend.jobs import job_of
+lazy from django_jobflow.backend.results import stored, untried
+lazy from django_jobflow.engine.dispatch import dispatch
 
 
 class JobflowBackend(BaseTaskBackend):
@@ -15,10 +17,6 @@ class JobflowBackend(BaseTaskBackend):
     supports_priority = True
 
     def enqueue(self, task: Any, args: Any, kwargs: Any) -> Any:
-        from django_jobflow.backend.jobs import job_of
-        from django_jobflow.backend.results import untried
-        from django_jobflow.engine.dispatch import dispatch
-
         self.validate_task(task)
         job = job_of(task, args, kwargs, self.alias)
         result = untried(task, job, dispatch(job))
@@ -26,6 +24,4 @@ class JobflowBackend(BaseTaskBackend):
         return result
 
     def get_result(self, result_id: str) -> Any:
-        from django_jobflow.backend.results import stored
-
         return stored(result_id)

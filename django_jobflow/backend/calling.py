@@ -4,8 +4,10 @@ import json
 from datetime import datetime
 from typing import Any
 
+from django.tasks import TaskContext, TaskResultStatus, signals
+from django.utils.json import normalize_json
+
 from django_jobflow.backend.backend import JobflowBackend
-from django_jobflow.backend.framework import TaskContext, TaskResultStatus, normalize_json, signals
 from django_jobflow.backend.results import change, error_of, starting
 from django_jobflow.db.clock import offset, ticks
 from django_jobflow.engine.events import send_safely
@@ -29,7 +31,7 @@ def call(job: Any) -> Any:
     try:
         value = as_stored(task.call(*first, *job.args, **job.kwargs))
         job._type.encode_result(value)  # Receivers must not hear of a success that cannot be kept.
-    except (KeyboardInterrupt, Snooze):
+    except KeyboardInterrupt, Snooze:
         raise
     except BaseException as error:
         if isinstance(error, Fail | Terminated) or not job.can_retry(error):

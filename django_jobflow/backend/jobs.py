@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from django.tasks import Task
+from django.tasks.exceptions import InvalidTask
 from django.utils.module_loading import import_string
 
 from django_jobflow.backend.calling import as_stored, call
-from django_jobflow.backend.framework import InvalidTask, Task
 from django_jobflow.definition.job import Job
 from django_jobflow.definition.jobtype import JobType
 from django_jobflow.errors import DefinitionError, UnknownJob

@@ -4,13 +4,10 @@ import copy
 from typing import Any
 from uuid import UUID
 
+from django.tasks.base import TaskError, TaskResult, TaskResultStatus
+from django.tasks.exceptions import TaskResultDoesNotExist
+
 from django_jobflow import db
-from django_jobflow.backend.framework import (
-    TaskError,
-    TaskResult,
-    TaskResultDoesNotExist,
-    TaskResultStatus,
-)
 from django_jobflow.definition.registry import lookup
 from django_jobflow.errors import Terminated
 from django_jobflow.models import Attempt, Node
@@ -79,7 +76,7 @@ def starting(job: Any, context: Context) -> Any:
 def stored(result_id: object) -> Any:
     try:
         node = Node.objects.using(db.alias()).get(pk=UUID(str(result_id).strip()))
-    except (ValueError, Node.DoesNotExist):
+    except ValueError, Node.DoesNotExist:
         raise TaskResultDoesNotExist(result_id) from None
     if not node.flags & flags.TASK:
         raise TaskResultDoesNotExist(result_id)

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from itertools import repeat, starmap
 from operator import attrgetter
-from typing import TypeVar
 from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured
@@ -19,7 +18,6 @@ from django_jobflow.db.session import Session
 from django_jobflow.db.sqlite import SQLite
 from django_jobflow.models import Node
 
-T = TypeVar("T")
 _VENDORS: dict[str, type[Session]] = {"postgresql": PostgreSQL, "mysql": MySQL, "sqlite": SQLite}
 _TRIES = 8
 _hyphens: dict[str, bool] = {}  # whether ids have them, by alias
@@ -43,7 +41,7 @@ def session() -> Session:
     return _VENDORS[wrapper.vendor](wrapper)
 
 
-def transact(work: Callable[[Session], T], lean: bool = False) -> T:
+def transact[T](work: Callable[[Session], T], lean: bool = False) -> T:
     """Run `work` in a transaction, or a savepoint of the caller's. Repeat it after a deadlock.
 
     For `lean`, see `Session.lean`.

@@ -6,21 +6,18 @@ from weakref import WeakKeyDictionary
 
 from django_jobflow.db.prepared import Prepared
 from django_jobflow.db.session import Params, Row
+lazy from django_jobflow.db.wire import Wire  # Only psycopg 3 has what it imports.
 
-_by_driver: WeakKeyDictionary[Any, "Link"] = WeakKeyDictionary()
+_by_driver: WeakKeyDictionary[Any, Link] = WeakKeyDictionary()
 
 
 class Link:
     def __init__(self, driver: Any) -> None:
         self.prepared = Prepared(driver)
-        self._wire = None
-        if hasattr(driver, "pgconn"):
-            from django_jobflow.db.wire import Wire  # Only psycopg 3 has what it imports.
-
-            self._wire = Wire(driver)
+        self._wire = Wire(driver) if hasattr(driver, "pgconn") else None
 
     @staticmethod
-    def on(driver: Any) -> "Link":
+    def on(driver: Any) -> Link:
         return _by_driver.get(driver) or _by_driver.setdefault(driver, Link(driver))
 
     def send(self, connection: Any, sql: str, params: Params, wanted: range) -> list[Sequence[Row]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import Error
 
-from django_jobflow.db.session import TICKET, Session, T, marks
+from django_jobflow.db.session import TICKET, Session, marks
 from django_jobflow.rules.columns import Columns
 
 _LOCK_WAIT_TIMEOUT, _DEADLOCK, _RECORD_CHANGED = 1205, 1213, 1020
@@ -17,7 +17,7 @@ class MySQL(Session):
     quote = "`"
     _idle_limited = False
 
-    def atomic(self, work: Callable[[Session], T]) -> T:
+    def atomic[T](self, work: Callable[[Session], T]) -> T:
         try:
             return super().atomic(work)
         finally:

@@ -21,7 +21,6 @@ from django_jobflow.db.session import (
     Row,
     Session,
     Statement,
-    T,
 )
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
@@ -61,7 +60,7 @@ class PostgreSQL(Session):
         super().connect()
         self._link = Link.on(self.connection.connection)
 
-    def lean(self, work: Callable[[Session], T]) -> T:
+    def lean[T](self, work: Callable[[Session], T]) -> T:
         """BEGIN and COMMIT travel with other statements. Django would send each by itself."""
         if not self.own:
             with mark_for_rollback_on_error(self.connection.alias):

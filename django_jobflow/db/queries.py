@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import starmap
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from django_jobflow.db.session import (
     ATTEMPT,
@@ -24,7 +24,6 @@ from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.outcome import Plan
 from django_jobflow.rules.record import LOADED, Record
 
-T = TypeVar("T")
 PAGE = 5_000  # the most rows that one statement names
 _DEFAULTS = Columns.of([Record("")]).shared
 # Which children to load
@@ -35,7 +34,7 @@ CALLBACKS = " AND position < 0"
 _selects: dict[type[Session], str] = {}
 
 
-def pages(items: Sequence[T], size: int = PAGE) -> list[Sequence[T]]:
+def pages[T](items: Sequence[T], size: int = PAGE) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

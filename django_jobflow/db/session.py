@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from django.db import Error, InterfaceError, OperationalError, models, transaction
 
@@ -10,8 +10,6 @@ from django_jobflow.conf import conf
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import WRITE_ONLY
 
-M = TypeVar("M", bound=models.Model)
-T = TypeVar("T")
 Row = tuple[Any, ...]
 Params = Sequence[Any]
 Statement = tuple[str, Params]
@@ -75,7 +73,7 @@ class Session:
         self.connection.close_if_health_check_failed()
         self.connection.ensure_connection()
 
-    def atomic(self, work: Callable[["Session"], T]) -> T:
+    def atomic[T](self, work: Callable[[Session], T]) -> T:
         with transaction.atomic(self.connection.alias):
             self.begin()
             if self.own:
@@ -84,7 +82,7 @@ class Session:
             self.end()
         return result
 
-    def lean(self, work: Callable[["Session"], T]) -> T:
+    def lean[T](self, work: Callable[[Session], T]) -> T:
         """Like `atomic`, in fewer round trips, at two prices.
 
         `work` may open no `atomic` block, as the ORM's delete() does. And there may be no
@@ -150,7 +148,7 @@ class Session:
     def flush(self) -> None:
         """Run the statements that `write` has held back."""
 
-    def objects(self, model: type[M]) -> models.QuerySet[M]:
+    def objects[M: models.Model](self, model: type[M]) -> models.QuerySet[M]:
         self.flush()
         return model._base_manager.using(self.connection.alias)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import Error
 
-from django_jobflow.db.session import CLAIM, Params, Session, T
+from django_jobflow.db.session import CLAIM, Params, Session
 from django_jobflow.rules.columns import Columns
 from django_jobflow.rules.record import dump
 
@@ -18,7 +18,7 @@ class SQLite(Session):
     for_update = skip_locked = ""
     one_writer = True
 
-    def atomic(self, work: Callable[[Session], T]) -> T:
+    def atomic[T](self, work: Callable[[Session], T]) -> T:
         # A supervisor's threads queue here, because SQLite itself waits by sleeping.
         with _turn if self.own and self.is_supervisors else nullcontext():
             return super().atomic(work)

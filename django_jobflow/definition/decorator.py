@@ -4,24 +4,22 @@ import copy
 import dataclasses
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, overload
-
-from asgiref.sync import iscoroutinefunction
+from inspect import iscoroutinefunction
+from typing import Any, overload
 
 from django_jobflow.definition.job import Job
 from django_jobflow.definition.mistakes import generator_error
 from django_jobflow.errors import DefinitionError
 
-P = ParamSpec("P")
+
+@overload
+def job[**P](function: Callable[P, Any], /, **options: Any) -> Callable[P, Job]: ...
 
 
 @overload
-def job(function: Callable[P, Any], /, **options: Any) -> Callable[P, Job]: ...
-
-
-@overload
-def job(**options: Any) -> Callable[[Callable[P, Any]], Callable[P, Job]]: ...
+def job[**P](**options: Any) -> Callable[[Callable[P, Any]], Callable[P, Job]]: ...
 
 
 def job(function: Any = None, /, **options: Any) -> Any:
@@ -29,7 +27,7 @@ def job(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return functools.partial(job, **options)
     _check(function)
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     parameters = list(signature.parameters.values())
     handle = _handle(function, parameters)
     handle.__module__ = function.__module__

@@ -1,7 +1,5 @@
 """The class that users subclass to declare a job."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Iterable

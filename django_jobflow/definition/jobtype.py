@@ -1,22 +1,17 @@
 """What the engine knows about one Job class."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-from asgiref.sync import iscoroutinefunction
+from inspect import iscoroutinefunction
+from typing import Any
 
 from django_jobflow.definition.codec.codec import Codec
 from django_jobflow.definition.codec.hints import Scope
 from django_jobflow.definition.options import Options
 from django_jobflow.errors import DefinitionError
-
-if TYPE_CHECKING:
-    from django_jobflow.definition.job import Job
+lazy from django_jobflow.definition.job import Job
 
 
 class JobType:

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Collection
 from typing import Any
 
+from django_jobflow.definition.codec.hints import annotations_of
 from django_jobflow.definition.options import Options
 from django_jobflow.errors import DefinitionError
 
@@ -36,7 +37,7 @@ def generator_error(name: str) -> DefinitionError:
 
 
 def check_field_names(cls: type, reserved: Collection[str]) -> None:
-    for name in inspect.get_annotations(cls):
+    for name in annotations_of(cls):
         if name in reserved:
             raise DefinitionError(
                 f"{cls.__name__} has a field named {name!r}, which Job uses itself. "
@@ -46,7 +47,7 @@ def check_field_names(cls: type, reserved: Collection[str]) -> None:
 
 def check_body(cls: type) -> None:
     """Refuse an option that is set as an attribute of the finished dataclass."""
-    fields = {field.name for field in dataclasses.fields(cls)} & set(inspect.get_annotations(cls))
+    fields = {field.name for field in dataclasses.fields(cls)} & set(annotations_of(cls))
     for name, value in vars(cls).items():
         if name not in _OPTION_MEANT or hasattr(value, "__get__"):
             continue

@@ -23,7 +23,7 @@ class Pipeline(Work):
     def __init__(
         self,
         members: Iterable[Work],
-        name: "_StrOrPromise | None" = None,
+        name: _StrOrPromise | None = None,
         *,
         first: Work | None = None,
     ) -> None:
@@ -81,14 +81,14 @@ class Batch(Pipeline):
         return self._with(allow_failures=True)
 
 
-def chain(steps: Iterable[Work], name: "_StrOrPromise | None" = None, *more: Never) -> Chain:
+def chain(steps: Iterable[Work], name: _StrOrPromise | None = None, *more: Never) -> Chain:
     """Run `steps` in order, each only after the one before has succeeded."""
     if more:
         raise _not_a_list("chain()", "separate arguments")
     return Chain(steps, name)
 
 
-def batch(members: Iterable[Work], name: "_StrOrPromise | None" = None, *more: Never) -> Batch:
+def batch(members: Iterable[Work], name: _StrOrPromise | None = None, *more: Never) -> Batch:
     """Run `members` in parallel."""
     if more:
         raise _not_a_list("batch()", "separate arguments")

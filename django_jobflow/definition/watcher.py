@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from time import perf_counter_ns
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 
@@ -12,7 +12,6 @@ from django_jobflow.errors import EncodingError, LimitExceeded, Terminated
 from django_jobflow.rules.record import Report
 from django_jobflow.rules.text import clean
 
-T = TypeVar("T")
 MAX_MESSAGE = 1_000  # characters
 MAX_META = 32 * 1024  # bytes of JSON
 _EXACT = 2**53  # Larger whole numbers do not survive a browser.
@@ -76,7 +75,7 @@ class Watcher:
         self.saw_stop = self.saw_stop or self._stop_requested()
         return self.saw_stop
 
-    def track(
+    def track[T](
         self,
         iterable: Iterable[T],
         total: float | None = None,

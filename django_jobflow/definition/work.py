@@ -1,26 +1,26 @@
 """What jobs, chains and batches share: the builders and the ways to dispatch."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from inspect import iscoroutinefunction, markcoroutinefunction
+from typing import TYPE_CHECKING, Any, Self, cast
 from uuid import UUID
 
 import msgspec
-from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
+from asgiref.sync import sync_to_async
 from django.utils import timezone
 
 from django_jobflow.definition.options import LONGEST_DURATION, normalise, seconds
 from django_jobflow.errors import DefinitionError
 
-if TYPE_CHECKING:
-    from django_jobflow.definition.pipeline import Chain
-    from django_jobflow.watching.run import Run
+# The engine imports models, and jobs may be declared before Django is set up.
+lazy from django_jobflow.definition.pipeline import Chain
+lazy from django_jobflow.running import dispatching
 
-F = TypeVar("F", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from django_jobflow.watching.run import Run
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -41,7 +41,7 @@ class Setup(msgspec.Struct, frozen=True):
 PLAIN = Setup()
 
 
-def needs_instance(method: F) -> F:
+def needs_instance[F: Callable[..., Any]](method: F) -> F:
     """Explain `MyJob.dispatch(...)`, where Python would only miss an argument called self."""
 
     @functools.wraps(method)
@@ -105,8 +105,6 @@ class Work:
     @needs_instance
     def chain(self, steps: Iterable[Work]) -> Chain:
         """A chain of this and then `steps`."""
-        from django_jobflow.definition.pipeline import Chain
-
         return Chain(steps, first=self)
 
     @needs_instance
@@ -114,8 +112,7 @@ class Work:
         self, owner: Any = None, id: UUID | str | None = None, cancellable: bool = True
     ) -> Run:
         """Store this for workers to run, as part of the caller's transaction."""
-        run: Run = _dispatching().dispatch(self, owner, id, cancellable)
-        return run
+        return dispatching.dispatch(self, owner, id, cancellable)
 
     @needs_instance
     async def adispatch(
@@ -127,16 +124,7 @@ class Work:
     @needs_instance
     def dispatch_sync(self, owner: Any = None, id: UUID | str | None = None) -> Run:
         """Run this now, in this process, and return the finished run."""
-        run: Run = _dispatching().dispatch_sync(self, owner, id)
-        return run
-
-
-@functools.cache
-def _dispatching() -> Any:
-    # The engine imports models, and jobs may be declared before Django is set up.
-    import django_jobflow.running.dispatching as dispatching
-
-    return dispatching
+        return dispatching.dispatch_sync(self, owner, id)
 
 
 def _epoch(moment: object) -> float:

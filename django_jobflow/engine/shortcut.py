@@ -106,7 +106,7 @@ class Shortcut:
         job, sketch, nodes, now = rehearsal
         real: dict[object, Any] = {now: db.now(), _RESULT: outcome.result}
         real[_STARTED], real[_ENDED] = outcome.started_at, outcome.ended_at
-        params = list(map(real.get, sketch.params, sketch.params))
+        params = list(map(real.get, sketch.params, sketch.params, strict=True))
         seen = {node.id: self._versions[node.id] for node in nodes}
         if not shortcut.pass_on(sketch, params, outcome.claim_id, job, nodes[0], seen, session):
             return None

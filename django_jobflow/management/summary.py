@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
+lazy from rich.console import Console  # Too slow an import for every worker to pay.
 
 from django_jobflow.management import working
 from django_jobflow.rules.names import FAILED, STATUSES
@@ -21,8 +22,6 @@ def run_due_jobs(options: dict[str, Any], out: OutputWrapper) -> None:
     with ExitStack() as stack:
         line = None
         if out.isatty() and options["verbosity"] and not options.get("json"):
-            from rich.console import Console  # Too slow an import for every worker to pay.
-
             line = stack.enter_context(Console().status("Running jobs"))
 
         def show(counts: Counter[str]) -> None:

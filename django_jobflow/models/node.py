@@ -1,6 +1,6 @@
 """Jobs, chains, batches and watches share one table, so that they nest freely."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from django.db import models
 from django.utils.module_loading import import_string
@@ -93,16 +93,13 @@ class Node(models.Model):
         return self.name or self.kind
 
 
-N = TypeVar("N", bound=Node)
-
-
-class KindManager(models.Manager[N]):
+class KindManager[N: Node](models.Manager[N]):
     def get_queryset(self) -> models.QuerySet[N]:
         return super().get_queryset().filter(kind__in=getattr(self.model, "kinds", names.KINDS))
 
 
 class WatchManager(KindManager["Watch"]):
-    def start(self, name: str, owner: Any = None, cancellable: bool = True) -> "Run":
+    def start(self, name: str, owner: Any = None, cancellable: bool = True) -> Run:
         """Store a waiting run, which other code then reports on through `reporting(run.id)`."""
         start_watch = import_string("django_jobflow.running.reporting.start_watch")
         run: Run = start_watch(name, owner, cancellable)

@@ -84,7 +84,7 @@ class Socket:
             return await self._refuse("too_large")
         try:
             request = msgspec.json.decode(text, type=Request)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             request = Request()
         if (request.subscribe is None) == (request.unsubscribe is None):
             return await self._refuse("bad_frame")

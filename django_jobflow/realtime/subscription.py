@@ -19,7 +19,7 @@ class Subscription:
     token: str | None
     sign_in: SignIn
     loop: asyncio.AbstractEventLoop
-    on_news: Callable[["Subscription"], None]
+    on_news: Callable[[Subscription], None]
     node: Node | None = None  # as last sent
     frame: str = ""  # the latest snapshot
     refusal: str = ""  # a code, once the subscription has ended

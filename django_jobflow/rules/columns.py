@@ -50,7 +50,7 @@ class Columns(msgspec.Struct):
     def column(self, name: str) -> Sequence[Any]:
         return self.varying.get(name) or [self.shared[name]] * self.size
 
-    def replacing(self, name: str, values: Sequence[Any]) -> "Columns":
+    def replacing(self, name: str, values: Sequence[Any]) -> Columns:
         shared = {key: value for key, value in self.shared.items() if key != name}
         return Columns(self.size, shared, {**self.varying, name: values})
 

@@ -7,7 +7,7 @@ shares below it, so any change moves them by the new share minus the old one.
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from operator import add, attrgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -40,8 +40,8 @@ class Counts(NamedTuple):
     def jobs(self) -> int:
         return sum(self[: len(STATUSES)])
 
-    def plus(self, other: "Counts", times: int = 1) -> "Counts":
-        return Counts._make(map(add, self, other if times == 1 else map(times.__mul__, other)))
+    def plus(self, other: Counts, times: int = 1) -> Counts:
+        return Counts._make(own + times * more for own, more in zip(self, other, strict=True))
 
 
 NOTHING = Counts()

@@ -3,15 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 from asgiref.sync import AsyncToSync
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def on_job_thread(function: Callable[P, T]) -> Callable[P, T]:
+def on_job_thread[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Called from a coroutine, it blocks that while it runs on the job's own connection."""
 
     @wraps(function)

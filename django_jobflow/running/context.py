@@ -28,10 +28,10 @@ from django_jobflow.watching.nodes import nodes
 from django_jobflow.watching.results import previous_of
 from django_jobflow.watching.run import Run, watch
 
-running: ContextVar["Context | None"] = ContextVar("django_jobflow.running", default=None)
+running: ContextVar[Context | None] = ContextVar("django_jobflow.running", default=None)
 
 
-def current() -> "Context":
+def current() -> Context:
     """The context of the job that is running, anywhere below its `handle`."""
     if context := running.get():
         return context

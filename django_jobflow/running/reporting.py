@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import Error, connections
@@ -22,8 +22,6 @@ from django_jobflow.rules.outcome import Event, Outcome
 from django_jobflow.rules.text import describe
 from django_jobflow.running.escort import Escort
 from django_jobflow.watching.run import Run, watch
-
-T = TypeVar("T")
 
 
 def start_watch(name: str, owner: Any, cancellable: bool) -> Run:
@@ -76,7 +74,7 @@ def reporting(id: UUID | str) -> Iterator[Watcher]:
         raise WorkerLost("The work was stopped: its process was silent for longer than LEASE.")
 
 
-def _apart(work: Callable[[Session], T]) -> T:
+def _apart[T](work: Callable[[Session], T]) -> T:
     """A transaction on a connection of its own."""
 
     def transact() -> T:

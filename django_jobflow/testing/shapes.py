@@ -27,7 +27,7 @@ class Shape:
     kind: str
     traits: dict[str, Any]
     job: Job | str = ""  # Text says why a stored job cannot be loaded.
-    below: dict[str, list["Shape"]] = field(default_factory=dict)  # by role
+    below: dict[str, list[Shape]] = field(default_factory=dict)  # by role
     node: Node | None = None
 
     def lines(self, prefix: str = "") -> Iterator[str]:
@@ -108,7 +108,7 @@ def fits(expected: Shape, stored: Shape) -> bool:
         return False
     for role, wanted in expected.below.items():
         found = [shape for shape in stored.below.get(role, []) if not _was_added(shape)]
-        if len(wanted) != len(found) or not all(map(fits, wanted, found)):
+        if len(wanted) != len(found) or not all(map(fits, wanted, found, strict=True)):
             return False
     return True
 

@@ -38,7 +38,7 @@ class Viewer:
     refusal: str = NOT_FOUND  # Depends on the token alone, so it gives no run away.
 
     @classmethod
-    def of(cls, user: Any, token: str | None = None) -> "Viewer":
+    def of(cls, user: Any, token: str | None = None) -> Viewer:
         if not (getattr(user, "is_authenticated", False) and getattr(user, "is_active", True)):
             user = None
         try:
@@ -46,7 +46,7 @@ class Viewer:
             return cls(user, UUID(signer.unsign(token.strip(), TOKEN_AGE)) if token else None)
         except signing.SignatureExpired:
             return cls(user, refusal=TOKEN_EXPIRED)
-        except (signing.BadSignature, UnicodeError):
+        except signing.BadSignature, UnicodeError:
             return cls(user)
 
 

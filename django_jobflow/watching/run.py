@@ -30,7 +30,7 @@ from django_jobflow.watching.snapshot import Snapshot, snapshots
 from django_jobflow.watching.waiting import waiting_for
 
 
-def watch(id: UUID | str) -> "Run":
+def watch(id: UUID | str) -> Run:
     """The run with this id, of any job, pipeline or watch."""
     return Run(_read(id))
 
@@ -38,7 +38,7 @@ def watch(id: UUID | str) -> "Run":
 def _read(id: UUID | str) -> Node:
     try:
         node = nodes().get(pk=UUID(str(id).strip()))
-    except (ValueError, Node.DoesNotExist):
+    except ValueError, Node.DoesNotExist:
         raise RunNotFound(f"No run has the id {str(id)!r:.60}.") from None
     # Such work may have no worker at all to notice that its process has died.
     runs_in_caller = node.kind == WATCH or node.flags & flags.SYNC
@@ -123,16 +123,16 @@ class Run:
         return JobError(error.type, error.message, error.traceback) if error else None
 
     @property
-    def children(self) -> list["Run"]:
+    def children(self) -> list[Run]:
         return [Run(node) for node in steps_of([self.node])]
 
     @property
-    def callbacks(self) -> list["Run"]:
+    def callbacks(self) -> list[Run]:
         found = nodes().filter(parent_id=self.id, position__lt=0).order_by("position")
         return [Run(node) for node in found]
 
     @property
-    def failures(self) -> list["Run"]:
+    def failures(self) -> list[Run]:
         """The outermost steps below this run that failed or expired."""
 
         def holds_some(node: Node) -> bool:
@@ -148,7 +148,7 @@ class Run:
         return found
 
     @property
-    def undone(self) -> list["Run"]:
+    def undone(self) -> list[Run]:
         """The jobs whose `compensate()` has succeeded."""
         if self.node.flags & flags.UNDONE and not has_steps(self.node):
             return [self]
@@ -212,7 +212,7 @@ class Run:
         cancel.cancel(db.key(self.id), force)
         return self.refresh()
 
-    def retry(self) -> "Run":
+    def retry(self) -> Run:
         """Resume where the run stopped. What has succeeded does not run again.
 
         A step that an undone job had added is deleted, so then the reopened pipeline is returned.

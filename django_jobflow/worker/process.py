@@ -56,7 +56,7 @@ class JobProcess:
         """Read one message from a pipe that has something to read."""
         try:
             message: protocol.Message = protocol.decode_message(self.pipe.recv_bytes())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.hung_up = True
             return None
         return message

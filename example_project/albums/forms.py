@@ -31,7 +31,7 @@ def _check(upload):
         return too_many_pixels if images.count_pixels(upload) > MAX_MEGAPIXELS * 10**6 else None
     except Image.DecompressionBombError:
         return too_many_pixels
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "is not a JPEG, PNG, WebP or GIF image"
 
 

@@ -18,7 +18,7 @@ def count_pixels(file) -> int:
 def is_intact(file) -> bool:
     try:
         _decode(file)
-    except (OSError, SyntaxError, ValueError):  # Which one depends on the format.
+    except OSError, SyntaxError, ValueError:  # Which one depends on the format.
         return False
     return True
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 from django.contrib.auth.models import User
+from django.tasks import Task
 
 from django_jobflow import batch, chain, current, from_task, job, reporting, watch
-from django_jobflow.backend.framework import Task
 from django_jobflow.engine import queues
 from django_jobflow.models import Node, Watch
 from tests.admin.jobs import Hooked, Stubborn, expand, log_in

@@ -39,7 +39,7 @@ class Client:
             self._dispatch(up_to)
             self._cancel()
             self._review()
-        except (OperationalError, InterfaceError):
+        except OperationalError, InterfaceError:
             connection.close()
 
     def copy_all(self):

@@ -24,8 +24,8 @@ _SIZES = (1, 3, 10, 30, 30, 100, 100, 300, 1000)
 class Shape:
     label: str  # starts with the label of its root and a dot
     kind: str  # "chain", "batch" or a kind of job
-    steps: list["Shape"] = field(default_factory=list)
-    callbacks: dict[str, "Shape"] = field(default_factory=dict)  # by builder method
+    steps: list[Shape] = field(default_factory=list)
+    callbacks: dict[str, Shape] = field(default_factory=dict)  # by builder method
     allows_failures: bool = False
     is_added: bool = False  # by the step before it, as that runs
     queue: str | None = None

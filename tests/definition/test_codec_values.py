@@ -41,7 +41,7 @@ class Access(enum.Flag):
 @dataclass(frozen=True)
 class Tree:
     day: date
-    branches: "list[Tree]" = field(default_factory=list)
+    branches: "list[Tree]" = field(default_factory=list)  # noqa: UP037
 
 
 class Point(NamedTuple):

@@ -60,3 +60,31 @@ def test_a_type_checker_sees_the_constructors(tmp_path):
     lines = source.splitlines()
     flagged = {lines[int(n) - 1] for n in re.findall(r"use\.py:(\d+): error", done.stdout)}
     assert flagged == set(MISTAKES.strip().splitlines()), done.stdout + done.stderr
+
+
+def test_a_lazy_import_lets_a_job_name_a_type_from_the_module_that_imports_it(tmp_path):
+    (tmp_path / "orders.py").write_text(
+        "from dataclasses import dataclass\n"
+        "from order_jobs import Pack, ship\n"
+        "@dataclass\n"
+        "class Order:\n"
+        "    number: int\n"
+    )
+    (tmp_path / "order_jobs.py").write_text(
+        "from django_jobflow import Job, job\n"
+        "lazy from orders import Order\n"
+        "@job\n"
+        "def ship(order: Order): ...\n"
+        "class Pack(Job):\n"
+        "    order: Order | None\n"
+        "    def handle(self): ...\n"
+    )
+    for first in "orders", "order_jobs":
+        script = (
+            f"import sys; sys.path.append({str(tmp_path)!r}); import {first}\n"
+            "from django.conf import settings; settings.configure()\n"
+            "from orders import Order, Pack, ship\n"
+            "for job in Pack, ship: print(job._type.encode(job(Order(7))))"
+        )
+        done = python("-c", script)
+        assert done.stdout == '{"order":{"number":7}}\n' * 2, done.stderr

@@ -2,6 +2,7 @@ import copy
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django import tasks
 from django.utils import timezone
 from django.utils.translation import gettext_lazy
 
@@ -77,7 +78,6 @@ def test_what_is_not_work_is_refused_as_a_callback_and_as_a_member(wrong, advice
 
 
 def test_a_django_task_is_pointed_to_from_task():
-    tasks = pytest.importorskip("django.tasks")
     with pytest.raises(DefinitionError, match="from_task"):
         step().then(tasks.task(send))
 

@@ -2,15 +2,10 @@
 
 import os
 
-import django
+from django.tasks import task
 
 from django_jobflow import Snooze, current
 from tests.app.jobs import write, written
-
-if django.VERSION >= (6, 0):
-    from django.tasks import task
-else:
-    from django_tasks import task
 
 
 class Declined(Exception):

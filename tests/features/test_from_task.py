@@ -1,7 +1,7 @@
 import pytest
+from django.tasks import signals
 
 from django_jobflow import DefinitionError, chain, from_task
-from django_jobflow.backend.framework import signals
 from tests.app.jobs import previous
 from tests.features import tasks
 

@@ -5,11 +5,12 @@ from uuid import uuid4
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import transaction
+from django.tasks import signals
+from django.tasks.exceptions import InvalidTask, TaskResultDoesNotExist
 from django.utils import timezone
 
 from django_jobflow import Terminated, UnknownJob, WorkerLost, watch
 from django_jobflow.backend import JobflowBackend
-from django_jobflow.backend.framework import InvalidTask, TaskResultDoesNotExist, signals
 from django_jobflow.models import Node
 from tests.app.jobs import noop, written
 from tests.features import tasks

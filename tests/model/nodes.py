@@ -17,7 +17,7 @@ class Node:
     label: str
     kind: str = "job"
     role: str = "step"
-    parent: "Node | None" = None
+    parent: Node | None = None
     steps: list = field(default_factory=list)
     callbacks: list = field(default_factory=list)
     id: str | None = None  # the engine's, once the two trees have been compared
@@ -25,7 +25,7 @@ class Node:
     lenient: bool = False
     undoes: bool = False
     method: str = "handle"
-    target: "Node | None" = None  # the job whose failed() or compensate() this one calls
+    target: Node | None = None  # the job whose failed() or compensate() this one calls
     hooks: tuple = ()
     max_retries: int = 0
     at_most_once: bool = False
@@ -37,7 +37,7 @@ class Node:
     stop: bool = False
     halt: str | None = None
     swept: bool = False  # Since the halt, the steps that had not started have been skipped.
-    cause: "Node | None" = None
+    cause: Node | None = None
     tries: int = 0
     failed_tries: int = 0
     losses: int = 0

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
+from annotationlib import Format
 from collections import abc
 from enum import Enum
 from types import GenericAlias, NoneType
@@ -17,7 +18,7 @@ from django_jobflow.definition.codec.hints import Scope, is_work, union_members
 from django_jobflow.definition.codec.instances import Instance
 from django_jobflow.definition.codec.shape import Recursive, Shape, Unsupported
 
-_WRAPPERS = (typing.Annotated, typing.Final, typing.Required, typing.NotRequired)
+_WRAPPERS = (typing.Annotated, typing.Final, typing.Required, typing.NotRequired, typing.ReadOnly)
 _CONCRETE: dict[Any, tuple[type, ...]] = {
     list: (list,),
     set: (set,),
@@ -56,7 +57,7 @@ class Builder:
             return self._union(members)
         if kind is Literal:
             return scalars.Choice(args)
-        if type(kind).__name__ == "TypeAliasType":
+        if isinstance(kind, typing.TypeAliasType):
             return self._named(kind, lambda: self.shape(kind.__value__))
         if not isinstance(kind, type) or is_work(kind):
             return Unsupported(_label(annotation))
@@ -66,10 +67,10 @@ class Builder:
             return self._tuple(annotation, args)
         if kind in _CONCRETE:
             return self._collection(_CONCRETE[kind], args[0] if args else Any)
-        if kind in (dict, abc.Mapping, abc.MutableMapping):
+        if kind in (dict, frozendict, abc.Mapping, abc.MutableMapping):
             key, item = args or (str, Any)
             key = str if _unwrap(key) is Any else key
-            return containers.Entries(self.shape(key), self.shape(item), self._canonical)
+            return containers.Entries(kind, self.shape(key), self.shape(item), self._canonical)
         return self._class(kind)
 
     def _class(self, kind: type) -> Shape:
@@ -97,7 +98,7 @@ class Builder:
         if typing.is_typeddict(cls):
             keys = [name for name, hint in hints.items() if _is_required(cls, name, hint)]
             return records.Keys(cls, shapes, keys)
-        parameters = inspect.signature(cls).parameters
+        parameters = inspect.signature(cls, annotation_format=Format.FORWARDREF).parameters
         required = {name for name, each in parameters.items() if each.default is each.empty}
         if not required <= shapes.keys():
             return Unsupported(f"{cls.__name__}, whose constructor needs more than its fields,")
@@ -154,6 +155,8 @@ def _unwrap(annotation: Any) -> Any:
 
 def _is_required(typed_dict: Any, name: str, hint: Any) -> bool:
     # `__required_keys__` cannot see these markers in annotations that are written as text.
+    while get_origin(hint) in (typing.ReadOnly, typing.Annotated):
+        hint = get_args(hint)[0]
     if get_origin(hint) in (typing.Required, typing.NotRequired):
         return get_origin(hint) is typing.Required
     return name in typed_dict.__required_keys__

@@ -73,7 +73,7 @@ class Codec:
         if self._decode_plain is not None:
             try:
                 values = self._decode_plain(text)
-            except (msgspec.DecodeError, RecursionError):
+            except msgspec.DecodeError, RecursionError:
                 pass  # The longer way says which field is at fault.
             else:
                 return values if self._record is None else self._record.build(values)

@@ -65,16 +65,17 @@ class Positions(Shape):
 class Entries(Shape):
     """A dict: a JSON object if its keys are strings, otherwise a list of pairs."""
 
-    def __init__(self, key: Shape, item: Shape, canonical: bool) -> None:
+    def __init__(self, kind: type, key: Shape, item: Shape, canonical: bool) -> None:
+        self._is_frozen = kind is frozendict
         self._key = key
         self._item = item
         self._is_object = key.plain is str
         self._sort = canonical
-        if self._is_object and item.plain is not None:
+        if self._is_object and item.plain is not None and not self._is_frozen:
             self.plain = GenericAlias(dict, (str, item.plain))
 
     def dump(self, value: Any) -> Any:
-        if not isinstance(value, dict) or isinstance(value, MultiValueDict):
+        if not isinstance(value, dict | frozendict) or isinstance(value, MultiValueDict):
             raise refuse(value, "dict")
         pairs = [(self._dump_key(k), _dump_at(k, self._item, item)) for k, item in value.items()]
         if self._is_object:
@@ -91,7 +92,8 @@ class Entries(Shape):
         return expect(data, dict).items() if self._is_object else expect(data, list)
 
     def load(self, data: Any, rows: Rows) -> Any:
-        return {self._key.load(k, rows): self._item.load(v, rows) for k, v in self._pairs(data)}
+        found = {self._key.load(k, rows): self._item.load(v, rows) for k, v in self._pairs(data)}
+        return frozendict(found) if self._is_frozen else found
 
     def parts(self, data: Any) -> Iterable[tuple[Shape, Any]]:
         for key, item in self._pairs(data):

@@ -1,15 +1,21 @@
-"""Turning annotations that are written as text into types."""
+"""Turning annotations into types, though they are text or name what is defined later."""
 
 import dataclasses
 import inspect
 import sys
 import typing
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
-from types import FrameType, NoneType, UnionType
+from types import FrameType, NoneType
 from typing import Any, Union, get_args, get_origin
 
 from django_jobflow.definition.work import Work
 from django_jobflow.errors import DefinitionError
+
+
+def annotations_of(owner: Any) -> dict[str, Any]:
+    """A name that does not exist yet is left as a forward reference."""
+    return get_annotations(owner, format=Format.FORWARDREF)
 
 
 def is_work(annotation: Any) -> bool:
@@ -17,8 +23,7 @@ def is_work(annotation: Any) -> bool:
 
 
 def union_members(annotation: Any) -> tuple[Any, ...]:
-    is_union = get_origin(annotation) in (Union, UnionType)
-    return get_args(annotation) if is_union else (annotation,)
+    return get_args(annotation) if get_origin(annotation) is Union else (annotation,)
 
 
 class Scope:
@@ -55,7 +60,7 @@ class Scope:
     def fields(self, cls: type) -> dict[str, Any]:
         """The types of a dataclass's, named tuple's or typed dict's fields."""
         if not dataclasses.is_dataclass(cls):
-            written = inspect.get_annotations(cls)
+            written = annotations_of(cls)
             names = getattr(cls, "_fields", written)
             return {name: self.resolve(written.get(name, Any), cls, name) for name in names}
         return {
@@ -65,7 +70,7 @@ class Scope:
 
     def result(self, handle: Callable[..., Any]) -> Any:
         """The type of the results to store; Any if the annotation does not give one."""
-        written = inspect.get_annotations(handle).get("return", Any)
+        written = annotations_of(handle).get("return", Any)
         owner = next(base for base in self._cls.__mro__ if "handle" in vars(base))
         try:
             annotation = self.resolve(written, owner, "handle", handle.__module__)

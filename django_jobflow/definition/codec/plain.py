@@ -100,7 +100,7 @@ class Json(Shape):
             return dump_text(value)
         if isinstance(value, list):
             return [self._inside(index, item) for index, item in enumerate(value)]
-        if isinstance(value, dict) and not isinstance(value, MultiValueDict):
+        if isinstance(value, dict | frozendict) and not isinstance(value, MultiValueDict):
             return {_key(key): self._inside(key, item) for key, item in value.items()}
         raise refuse(value, "plain JSON", "Annotate its type, so that it can be rebuilt.")
 
@@ -137,7 +137,7 @@ class Shortcut(Shape):
                 encoded = msgspec.json.encode(value)
                 if self._decode(encoded) == value:
                     return msgspec.Raw(encoded)
-            except (TypeError, ValueError, ArithmeticError, msgspec.MsgspecError):
+            except TypeError, ValueError, ArithmeticError, msgspec.MsgspecError:
                 pass
         return self._walker.dump(value)
 

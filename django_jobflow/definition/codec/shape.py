@@ -57,7 +57,7 @@ class Shape:
         """Rebuild the value; `rows` holds the model instances that it refers to."""
         raise NotImplementedError
 
-    def parts(self, data: Any) -> Iterable[tuple["Shape", Any]]:
+    def parts(self, data: Any) -> Iterable[tuple[Shape, Any]]:
         """The stored values directly inside this one, with their shapes."""
         return ()
 
