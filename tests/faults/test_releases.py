@@ -16,7 +16,7 @@ from tests.worker.jobs import held
 def test_a_new_kind_of_job_waits_for_a_new_worker_and_uses_no_try(worker):
     worker()
     run = novelty().dispatch()
-    wait_for(lambda: "a worker that knows this job" in run.refresh().waiting_for)
+    wait_for(lambda: "a worker that knows this job" in (run.refresh().waiting_for or ""))
     assert noop().dispatch().wait(30).status == "succeeded"
     assert (run.refresh().status, run.tries) == ("waiting", 0)
     worker(modules=["tests.faults.next_release"])
