@@ -39,7 +39,8 @@ class Runs(_List):
     def rows(self) -> QuerySet[Node]:
         if self.viewer.user is None:
             raise NotAuthenticated
-        return policy().listed(self.viewer, nodes().filter(parent_id=None))
+        # Given `parent_id IS NULL`, MariaDB passes over the index of owners.
+        return policy().listed(self.viewer, nodes().filter(depth=0))
 
 
 class Children(_List):

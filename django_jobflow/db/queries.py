@@ -66,13 +66,14 @@ def children(session: Session, ids: Collection[str], which: str, limit: int) -> 
     among, params = session.among("parent_id", ids)
     sql = f"SELECT {_select(session)} FROM {NODE} WHERE {among}{which} LIMIT {limit}"
     rows = session.query(sql + session.latest, params)
-    return sorted(starmap(Record, rows), key=attrgetter("position"))
+    return sorted(starmap(Record, rows), key=attrgetter("parent_id", "position"))
 
 
 def child_ids(session: Session, ids: Collection[str], which: str) -> list[str]:
     among, params = session.among("parent_id", ids)
-    sql = f"SELECT {session.id_text('id')} FROM {NODE} WHERE {among}{which} ORDER BY position"
-    return [row[0] for row in session.query(sql + session.latest, params)]
+    sql = f"SELECT {session.id_text('id')} FROM {NODE} WHERE {among}{which}"
+    sql += f" ORDER BY parent_id, position{session.latest}"
+    return [row[0] for row in session.query(sql, params)]
 
 
 def steps_from(position: int) -> str:

@@ -12,7 +12,7 @@ from django_jobflow.rules.record import SECOND
 from django_jobflow.worker.config import GROUP_TIME, MAX_GROUP
 
 _GROWTH = 16
-_PACE_LASTS = 100_000  # microseconds; after such a pause, the next jobs may be of any kind
+_PACE_LASTS = 100_000  # microseconds; after so long a lull, a lane's next jobs may be of any kind
 
 
 class Bell:
@@ -47,6 +47,7 @@ class Board:
         self._clock = count(1)
         self._offered: dict[str, int] = {}  # lanes that may hold tickets, and since when
         self._served: dict[str, int] = {}
+        self._backlogged: set[str] = set()
         self._paces: dict[str, tuple[int, int]] = {}
         self._idle: list[Bell] = []
         self._ended: Counter[tuple[str, str]] = Counter()
@@ -96,15 +97,20 @@ class Board:
             self._served[lane] = next(self._clock)
             return lane, self._offered.get(lane, 0)
 
-    def drained(self, lane: str, offer: int) -> None:
+    def served(self, lane: str, offer: int, more: bool) -> None:
+        """Note a claim on what `choose` returned, and whether it may have left tickets."""
         with self._lock:
-            if self._offered.get(lane) == offer:  # Otherwise tickets have come since.
+            if more and offer:
+                self._backlogged.add(lane)
+                return
+            self._backlogged.discard(lane)
+            if not more and self._offered.get(lane) == offer:  # Otherwise tickets have come since.
                 del self._offered[lane]
                 self._served.pop(lane, None)
 
     def group_size(self, lane: str) -> int:
         size, at = self._paces.get(lane, (1, 0))
-        if ticks() - at > _PACE_LASTS:
+        if ticks() - at > _PACE_LASTS and lane not in self._backlogged:
             self._paces.pop(lane, None)
             return 1
         return size

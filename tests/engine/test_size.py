@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from django_jobflow import LimitExceeded, batch, chain, job
-from django_jobflow.models import Node
+from django_jobflow.models import Node, Ticket
 from tests.app.jobs import Undoable, boom, echo, noop
 
 SIZE = int(os.environ.get("JOBFLOW_SIZE", "300"))
@@ -77,3 +77,17 @@ def test_the_statements_of_a_retry_do_not_grow_with_the_width(drain):
         return len(seen)
 
     assert statements(16) == statements(4)
+
+
+@pytest.mark.parametrize("width", [3, 1_700])
+def test_batches_that_are_released_together_queue_one_after_another(width):
+    """Jobs that are claimed together then share parents and pages, as they do after a dispatch."""
+    run = batch([batch([noop()] * width)] * 3).dispatch()
+
+    def queued():
+        return list(Ticket.objects.order_by("due_at").values_list("node_id", flat=True))
+
+    as_dispatched = queued()
+    run.cancel().retry()
+    assert len(as_dispatched) == 3 * width
+    assert queued() == as_dispatched
