@@ -9,13 +9,14 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from django_jobflow import db
 from django_jobflow.admin import columns, paging, times
 from django_jobflow.admin.cards import Card, rows
 from django_jobflow.admin.filters import JobStatusFilter, ParentFilter, time_column
 from django_jobflow.admin.owners import keys_matching
 from django_jobflow.models import Node
 from django_jobflow.models.fields import to_datetime
-from django_jobflow.rules.names import CHAIN, FINAL, JOB, STEP
+from django_jobflow.rules.names import CHAIN, FINAL, JOB, KINDS, STEP
 
 AFTER = "after"
 MOST = 500  # runs that one action takes
@@ -43,6 +44,10 @@ def as_id(text: str) -> UUID | None:
 class RunList(ChangeList):
     parent: Node | None = None
 
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        return self.model.kinds  # type: ignore[attr-defined, no-any-return]
+
     def get_filters_params(self, params: Any = None) -> Any:
         return {k: v for k, v in super().get_filters_params(params).items() if k != AFTER}
 
@@ -59,9 +64,10 @@ class RunList(ChangeList):
             if isinstance(spec, ParentFilter):
                 self.parent = spec.parent
                 return queryset
-        kinds = self.model.kinds  # type: ignore[attr-defined]
-        queryset = queryset & self._indexed().filter(kind__in=kinds)
-        if CHAIN in kinds and not self.query:
+        if JOB in self._kinds:  # Given `kind = 'job'`, MariaDB reads the index that leads with it.
+            return queryset.exclude(kind__in=[kind for kind in KINDS if kind not in self._kinds])
+        queryset = queryset & self._indexed().filter(kind__in=self._kinds)
+        if CHAIN in self._kinds and not self.query:
             # The outermost pipelines: roots, and those that a root job returned.
             job = rows().filter(pk=OuterRef("parent_id"), kind=JOB)
             returned = Q(Exists(job), depth=1, role=STEP, spec__contains='"added_by"')
@@ -70,8 +76,13 @@ class RunList(ChangeList):
 
     def _indexed(self) -> QuerySet[Node]:
         """The rows of the index that this list reads. SQLite needs its condition word for word."""
-        kinds = self.model.kinds  # type: ignore[attr-defined]
-        return rows() if JOB in kinds else rows().exclude(kind=JOB)
+        return rows() if JOB in self._kinds else rows().exclude(kind=JOB)
+
+    def _parts(self) -> list[Q]:
+        """Without partial indexes, one kind at a time is all that an index has in order."""
+        if JOB in self._kinds or db.connection().features.supports_partial_indexes:
+            return [Q()]
+        return [Q(kind=kind) for kind in self._kinds]
 
     def get_results(self, request: HttpRequest) -> None:
         try:
@@ -88,7 +99,8 @@ class RunList(ChangeList):
         else:
             column = time_column(request, self.model_admin)
             among = self._indexed() if self._must_scan(request) else None
-            page = paging.newest_first(self.queryset, column, after, self.list_per_page, among)
+            size, parts = self.list_per_page, self._parts()
+            page = paging.newest_first(self.queryset, column, after, size, among, parts)
         self._show(page, after)
 
     def _must_scan(self, request: HttpRequest) -> bool:

@@ -1,5 +1,6 @@
 """Pages of the big table, at a cost that does not grow with it: no offset and no full count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -49,9 +50,10 @@ def newest_first(
     column: str,
     after: Cursor | None,
     size: int,
-    among: QuerySet[Node] | None = None,
+    among: QuerySet[Node] | None,
+    parts: Sequence[Q],
 ) -> Page:
-    """With `among`, look no further than a window of those rows.
+    """Read each of `parts` by itself. With `among`, look no further than a window of those rows.
 
     One dispatch gives up to a million rows the same time. Sorting by time and id would sort them
     all, so the rows that share the time at either edge of the page are read by id alone.
@@ -64,13 +66,17 @@ def newest_first(
             horizon = to_micros(moment)
             matches = matches.filter(**{f"{column}__gte": horizon})
 
+    def first(order: str, *more: Q) -> list[Node]:
+        found = [*matches.filter(part, *more).order_by(order)[: size + 1] for part in parts]
+        found.sort(key=lambda node: (to_micros(getattr(node, column)), node.id), reverse=True)
+        return found[: size + 1]
+
     def tied(moment: object, *more: Q) -> list[Node]:
-        return list(matches.filter(*more, **{column: moment}).order_by("-id")[: size + 1])
+        return first("-id", Q((column, moment)), *more)
 
     rows = tied(after.value, Q(id__lt=after.id)) if after and after.id != _FIRST_ID else []
     if len(rows) <= size:
-        found = list(matches.filter(older).order_by(f"-{column}")[: size + 1])
-        found.sort(key=lambda node: (to_micros(getattr(node, column)), node.id), reverse=True)
+        found = first(f"-{column}", older)
         if len(found) > size:
             last = getattr(found[-1], column)
             found = [node for node in found if getattr(node, column) != last] + tied(last)

@@ -89,6 +89,13 @@ def test_paging_gives_each_row_once_though_many_share_a_time(root):
     assert len(pages[1].find('after[="]')) == 1
 
 
+def test_paging_keeps_chains_and_batches_in_one_order(root):
+    ids = dispatch_many((batch if index % 3 else chain)([noop()]) for index in range(100))
+    ids += [(chain if index % 9 else batch)([noop()]).dispatch().id for index in range(60)]
+
+    assert [row for page in all_pages(root, "pipeline/") for row in page.rows] == ids[::-1]
+
+
 def test_a_search_of_a_long_history_stops_and_offers_to_go_on(root, monkeypatch):
     monkeypatch.setattr(paging, "WINDOW", 4)
     wanted = [(note("x") if index % 6 == 0 else noop()).dispatch().id for index in range(14)][::6]
