@@ -6,7 +6,6 @@ import functools
 import inspect
 from annotationlib import Format
 from collections.abc import Callable, Sequence
-from inspect import iscoroutinefunction
 from typing import Any, overload
 
 from django_jobflow.definition.job import Job
@@ -88,4 +87,4 @@ def _handle(
     async def handle_async(self: Job) -> Any:
         return await handle(self)
 
-    return handle_async if iscoroutinefunction(function) else handle
+    return handle_async if inspect.iscoroutinefunction(function) else handle

@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 from collections.abc import Iterable
 from functools import cached_property
-from inspect import iscoroutinefunction
 from typing import Any
 
 from django_jobflow.definition.codec.codec import Codec
@@ -36,7 +35,7 @@ class JobType:
         self.aliases = tuple(_stored_name(alias, cls) for alias in aliases)
         self.options = options
         self.overrides = overrides
-        self.is_async: bool = iscoroutinefunction(cls.handle)
+        self.is_async: bool = inspect.iscoroutinefunction(cls.handle)
         self._has_handle = has_handle
         self._scope = Scope(cls)
 

@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from django_jobflow.definition.options import LONGEST_DURATION, normalise, seconds
 from django_jobflow.errors import DefinitionError
+lazy from django_jobflow.definition.pipeline import Chain
 
 # The engine imports models, and jobs may be declared before Django is set up.
-lazy from django_jobflow.definition.pipeline import Chain
 lazy from django_jobflow.running import dispatching
 
 if TYPE_CHECKING:

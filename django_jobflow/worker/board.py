@@ -97,16 +97,17 @@ class Board:
             self._served[lane] = next(self._clock)
             return lane, self._offered.get(lane, 0)
 
-    def served(self, lane: str, offer: int, more: bool) -> None:
-        """Note a claim on what `choose` returned, and whether it may have left tickets."""
+    def served(self, lane: str, offer: int, more: bool) -> bool:
+        """Note a claim on what `choose` returned. Return whether to offer the lane again."""
         with self._lock:
             if more and offer:
                 self._backlogged.add(lane)
-                return
+                return True
             self._backlogged.discard(lane)
             if not more and self._offered.get(lane) == offer:  # Otherwise tickets have come since.
                 del self._offered[lane]
                 self._served.pop(lane, None)
+            return False
 
     def group_size(self, lane: str) -> int:
         size, at = self._paces.get(lane, (1, 0))

@@ -149,9 +149,7 @@ class Clerk:
         request, found = exchanged.request, exchanged.lanes
         if request and exchanged.jobs:
             self._assign(request.claim_id, request.lane, exchanged.jobs)
-        if request:
-            self.board.served(request.lane, self._offer, exchanged.more)
-        if request and exchanged.more and self._offer:
+        if request and self.board.served(request.lane, self._offer, exchanged.more):
             found = found | {request.lane}
         self.board.offer(found)
         if len(exchanged.jobs) == 1 and not exchanged.more:
