@@ -1,5 +1,7 @@
 """An action for a project's own admin pages, which turns the selected objects into a batch."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 

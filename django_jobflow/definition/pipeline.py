@@ -1,5 +1,7 @@
 """Chains and batches. Nothing here looks below its own members, so nothing recurses."""
 
+from __future__ import annotations
+
 import inspect
 import itertools
 import re

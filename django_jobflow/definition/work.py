@@ -1,5 +1,7 @@
 """What jobs, chains and batches share: the builders and the ways to dispatch."""
 
+from __future__ import annotations
+
 import functools
 import time
 from collections.abc import Callable, Iterable

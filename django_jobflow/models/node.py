@@ -1,5 +1,7 @@
 """Jobs, chains, batches and watches share one table, so that they nest freely."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from django.db import models
